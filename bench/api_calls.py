@@ -9,8 +9,8 @@ from pathlib import Path
 
 from bench.common import Row
 from bot.demo.standin import Call, Fault, Pull, Repository, StandIn
-from checks.cmake.git import CommitTree, Git
-from checks.report.phrases import count
+from checks.phrases import count
+from checks.source.git import CommitTree, Git
 from handlers.analysis import Analyzer
 from tests.support.bot import Bot, downloads, report_of
 from tests.support.projects import HALF_A_RENAME, PROJECT, failed_tests, wheel_needing

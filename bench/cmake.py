@@ -9,9 +9,9 @@ from pathlib import Path
 from bench import cmake_scaling
 from bench.common import WHEELTAPPER, Row, seconds
 from checks.cmake.check import check_source
-from checks.cmake.git import CommitTree, Git
 from checks.config import Config
 from checks.model import Severity
+from checks.source.git import CommitTree, Git
 
 _WORK = "`wheeltapper cmake` on executorch, first round of the `prim_ops_lib` rename"
 _MUST, _AIM = 15, 5

@@ -12,12 +12,12 @@ from pathlib import Path
 
 from checks.catalog import CHECKS
 from checks.cmake.check import check_source
-from checks.cmake.git import CommitTree, Git
-from checks.cmake.projects import ParseCache
 from checks.config import Config
 from checks.model import InputError, Report, Severity, Status
 from checks.report.escape import plain
 from checks.report.grouping import location
+from checks.source.cmake.projects import ParseCache
+from checks.source.git import CommitTree, Git
 
 _PATHS = (":(glob)**/CMakeLists.txt", ":(glob)**/*.cmake", ":(glob)**/*.cmake.in")
 _MAX_PARSED = 2000

@@ -1,44 +1,81 @@
-"""The explicit list of checks and their rules. These names are public."""
+"""One row for each rule. Every list of rules or checks is derived from these rows. The names are public."""
 
-CHECKS: dict[str, tuple[str, ...]] = {
-    "dependency": (
-        "unprovided-library",
-        "undeclared-provider",
-        "cuda-torch-library",
-        "missing-symbol",
-        "no-wheel-for-platform",
-        "forbidden-link",
-    ),
-    "rpath": (
-        "unreachable-library",
-        "build-path",
-        "absolute-path",
-        "working-directory-path",
-        "escaping-path",
-        "absolute-install-rpath",
-    ),
-    "duplicate-registry": ("registry-copy", "suspected-registry", "hidden-registry-copy", "static-registry-link"),
-    "target-rename": (
-        "stale-target",
-        "stale-artifact",
-        "shim-misuse",
-        "export-removed",
-        "whole-archive-dropped",
-        "stale-mention",
-    ),
-    "platform-tag": (
-        "symbol-version-too-new",
-        "wrong-architecture",
-        "tag-mismatch",
-        "executable-stack",
-        "baseline-mismatch",
-    ),
-    "build-config": ("version-floor", "cuda-architectures", "untyped-library", "lost-usage-requirements"),
-    "ci-jobs": ("job-failed",),
-}
+from enum import Enum
+from typing import NamedTuple
 
-CHECK_OF_RULE: dict[str, str] = {rule: check for check, rules in CHECKS.items() for rule in rules}
+
+class Input(Enum):
+    """What a rule reads, and so how the runner treats it."""
+
+    # These two are run on head and base, and triaged.
+    WHEEL = "one wheel on one platform"
+    REVISION = "one revision of the source"
+    # These three are run once, and what they find is new.
+    WHEEL_PAIR = "a head wheel and its base"
+    WHEEL_SET = "all head wheels and all base wheels"
+    CHANGE = "a change to the source"
+    # A failed job is excused by other runs' logs, not by a base's findings, so `checks.ci` classifies it.
+    JOB_LOGS = "job logs"
+
+
+WHEEL_INPUTS = frozenset({Input.WHEEL, Input.WHEEL_PAIR, Input.WHEEL_SET})
+SOURCE_INPUTS = frozenset({Input.REVISION, Input.CHANGE})
+
+
+class Rule(NamedTuple):
+    id: str
+    check: str
+    input: Input
+    deep: bool = False
+    # The file's name, where an id has a row for each of two inputs.
+    file: str = ""
+
+    @property
+    def module(self) -> str:
+        return f"checks.rules.{self.check}.{self.file or self.id}".replace("-", "_")
+
 
 CI_JOBS = "ci-jobs"
-WHEEL_CHECKS = frozenset({"dependency", "rpath", "duplicate-registry", "platform-tag"})
-SOURCE_CHECKS = frozenset(CHECKS) - {CI_JOBS}
+
+RULES = (
+    Rule("unprovided-library", "dependency", Input.WHEEL),
+    Rule("undeclared-provider", "dependency", Input.WHEEL),
+    Rule("cuda-torch-library", "dependency", Input.WHEEL),
+    Rule("missing-symbol", "dependency", Input.WHEEL, deep=True),
+    Rule("no-wheel-for-platform", "dependency", Input.WHEEL, deep=True),
+    Rule("no-wheel-for-platform", "dependency", Input.REVISION, deep=True, file="no_wheel_for_platform_source"),
+    Rule("forbidden-link", "dependency", Input.REVISION),
+    Rule("unreachable-library", "rpath", Input.WHEEL),
+    Rule("build-path", "rpath", Input.WHEEL),
+    Rule("absolute-path", "rpath", Input.WHEEL),
+    Rule("working-directory-path", "rpath", Input.WHEEL),
+    Rule("escaping-path", "rpath", Input.WHEEL),
+    Rule("absolute-install-rpath", "rpath", Input.REVISION),
+    Rule("registry-copy", "duplicate-registry", Input.WHEEL),
+    Rule("suspected-registry", "duplicate-registry", Input.WHEEL),
+    Rule("hidden-registry-copy", "duplicate-registry", Input.WHEEL, deep=True),
+    Rule("static-registry-link", "duplicate-registry", Input.REVISION),
+    Rule("stale-target", "target-rename", Input.CHANGE),
+    Rule("stale-artifact", "target-rename", Input.CHANGE),
+    Rule("shim-misuse", "target-rename", Input.CHANGE),
+    Rule("export-removed", "target-rename", Input.CHANGE),
+    Rule("whole-archive-dropped", "target-rename", Input.CHANGE),
+    Rule("stale-mention", "target-rename", Input.CHANGE),
+    Rule("symbol-version-too-new", "platform-tag", Input.WHEEL),
+    Rule("wrong-architecture", "platform-tag", Input.WHEEL),
+    Rule("tag-mismatch", "platform-tag", Input.WHEEL),
+    Rule("executable-stack", "platform-tag", Input.WHEEL),
+    Rule("baseline-mismatch", "platform-tag", Input.REVISION),
+    Rule("version-floor", "build-config", Input.REVISION),
+    Rule("cuda-architectures", "build-config", Input.REVISION),
+    Rule("untyped-library", "build-config", Input.REVISION),
+    Rule("lost-usage-requirements", "build-config", Input.CHANGE),
+    Rule("job-failed", CI_JOBS, Input.JOB_LOGS),
+)
+
+CHECK_OF_RULE: dict[str, str] = {rule.id: rule.check for rule in RULES}
+CHECKS: dict[str, tuple[str, ...]] = {
+    check: tuple(rule for rule, its in CHECK_OF_RULE.items() if its == check) for check in CHECK_OF_RULE.values()
+}
+WHEEL_CHECKS = frozenset(rule.check for rule in RULES if rule.input in WHEEL_INPUTS)
+SOURCE_CHECKS = frozenset(rule.check for rule in RULES if rule.input in SOURCE_INPUTS)

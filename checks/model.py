@@ -28,6 +28,11 @@ class Severity(StrEnum):
     WARNING = "warning"
     NOTE = "note"
 
+    @property
+    def rank(self) -> int:
+        """Higher is graver."""
+        return ("note", "warning", "error").index(self)
+
 
 class Status(StrEnum):
     NEW = "new"

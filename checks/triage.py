@@ -9,8 +9,6 @@ from checks.catalog import CI_JOBS
 from checks.config import Config
 from checks.model import Finding, Report, Severity, Status, Verdict
 
-_GRAVITY = {Severity.NOTE: 0, Severity.WARNING: 1, Severity.ERROR: 2}
-
 
 def triage(head: Iterable[Finding], base: Iterable[Finding] | None) -> list[Finding]:
     """Give each finding its status. `base` is None when there is no baseline.
@@ -21,12 +19,12 @@ def triage(head: Iterable[Finding], base: Iterable[Finding] | None) -> list[Find
     if base is None:
         return [replace(finding, status=Status.UNCLASSIFIED) for finding in head]
     excuses: defaultdict[str, list[Finding]] = defaultdict(list)
-    for finding in sorted(base, key=lambda finding: _GRAVITY[finding.severity]):
+    for finding in sorted(base, key=lambda finding: finding.severity.rank):
         excuses[finding.fingerprint].append(finding)
     triaged = []
-    for finding in sorted(head, key=lambda finding: -_GRAVITY[finding.severity]):
+    for finding in sorted(head, key=lambda finding: -finding.severity.rank):
         candidates = excuses[finding.fingerprint]
-        inherited = bool(candidates) and _GRAVITY[candidates[-1].severity] >= _GRAVITY[finding.severity]
+        inherited = bool(candidates) and candidates[-1].severity.rank >= finding.severity.rank
         if inherited:
             candidates.pop()
         triaged.append(replace(finding, status=Status.BROKEN_TRUNK if inherited else Status.NEW))

@@ -3,9 +3,9 @@
 import io
 import zipfile
 
-import checks.wheel.formats.elf
-import checks.wheel.formats.macho
-import checks.wheel.formats.pe  # noqa: F401 (the readers load on demand, and only loaded code guides the fuzzer)
+import checks.wheel.read.formats.elf
+import checks.wheel.read.formats.macho
+import checks.wheel.read.formats.pe  # noqa: F401 (the readers load on demand, and only loaded code guides the fuzzer)
 from fuzz import run
 from fuzz.archive import examine
 

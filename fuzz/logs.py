@@ -1,6 +1,6 @@
 """Any job log gives a bounded set of errors, none of them blank."""
 
-from checks.jobs.logs import MAX_ERRORS, is_deterministic, log_errors
+from checks.ci.logs import MAX_ERRORS, is_deterministic, log_errors
 from fuzz import run
 
 # The low bytes stand for the pieces that logs are made of, which random bytes would take long to spell.

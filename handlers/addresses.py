@@ -2,8 +2,8 @@
 
 from yarl import URL
 
+from checks.index.urls import is_loopback
 from checks.model import InputError
-from checks.packages.urls import is_loopback
 
 GITHUB_API = "https://api.github.com"
 

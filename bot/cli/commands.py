@@ -15,7 +15,7 @@ from checks.model import InputError, Progress, Unchecked
 from checks.triage import apply_config, decide
 
 if TYPE_CHECKING:
-    from checks.packages.model import PackageIndex
+    from checks.index.model import PackageIndex
     from checks.wheel.batch import WheelBatch
 
 Command = Callable[[Namespace], int]
@@ -44,7 +44,7 @@ def cmake(options: Namespace) -> int:
     gc.disable()
     atexit.register(gc.freeze)
     from checks.cmake.check import check_source
-    from checks.cmake.git import open_revisions
+    from checks.source.git import open_revisions
 
     with open_revisions(options.repo, options.base, options.head) as revisions, progress_bar() as progress:
         head = revisions.head
@@ -148,7 +148,7 @@ def _read_wheels(paths: Sequence[Path], deep: bool, progress: Progress) -> "Whee
 def _index(options: Namespace, config: Config, progress: Progress) -> "PackageIndex | None":
     if options.offline and not options.find_links:
         return None
-    from checks.packages.index import open_index
+    from checks.index.client import open_index
 
     return open_index(
         index_url=options.index_url,

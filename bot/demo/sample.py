@@ -7,8 +7,8 @@ import sys
 from importlib.util import find_spec
 from pathlib import Path
 
+from checks.index.cache import default_folder
 from checks.model import InputError
-from checks.packages.cache import default_folder
 
 _PROJECT = "executorch"
 _VERSIONS = ("1.0.1", "1.4.1")

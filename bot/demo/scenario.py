@@ -8,8 +8,8 @@ from pathlib import Path
 
 from bot.demo import sample
 from bot.demo.standin.history import Files
-from checks.cmake.git import open_revisions
 from checks.model import InputError
+from checks.source.git import open_revisions
 
 
 @dataclass(frozen=True)

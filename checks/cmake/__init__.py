@@ -1,1 +1,1 @@
-"""Reads CMake code without running it: lexer, evaluator and target graph."""
+"""The public entry points of the source checks."""

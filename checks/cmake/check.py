@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from checks.catalog import SOURCE_CHECKS
-from checks.cmake.change import Change, Side
-from checks.cmake.projects import ParseCache
 from checks.config import Config
 from checks.model import Finding, Progress, Report, Status, Unchecked, merge, no_progress
-from checks.rules.source.rule_list import check_build_rules
-from checks.rules.source.target_rename.check import check_target_rename
+from checks.rules.rule_list import check_build_rules
+from checks.rules.target_rename.check import check_target_rename
+from checks.source.change import Change, Side
+from checks.source.cmake.projects import ParseCache
 from checks.tree import SourceTree
 
 if TYPE_CHECKING:
-    from checks.packages.model import PackageIndex
+    from checks.index.model import PackageIndex
 
 _TASK = "Checking the source"
 

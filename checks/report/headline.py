@@ -1,9 +1,9 @@
 """The first line, which answers "can I merge, and is it my fault?"."""
 
 from checks.model import Report, Verdict
+from checks.phrases import count
 from checks.report.context import PullContext
 from checks.report.grouping import Section, sections
-from checks.report.phrases import count
 
 
 def headline(report: Report, verdict: Verdict, context: PullContext | None = None) -> str:

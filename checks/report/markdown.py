@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from checks.catalog import CHECKS, CI_JOBS, WHEEL_CHECKS
 from checks.model import Link, Report, Verdict, code
-from checks.report import phrases
+from checks.phrases import count
+from checks.report import sentences
 from checks.report.context import MARKER, PullContext, Reference
 from checks.report.escape import anchor, prose
 from checks.report.grouping import FAILURES, Group, Section, sections
@@ -32,7 +33,7 @@ def render_markdown(report: Report, verdict: Verdict, context: PullContext | Non
     if report.awaiting:
         top.append(f"⏳ Still awaited: {_links(report.awaiting)}. This comment fills in as the wheels arrive.")
     if report.deep:
-        top.append(prose(phrases.deep_scan(report)))
+        top.append(prose(sentences.deep_scan(report)))
     places = sum(len(group.spots) for section in FAILURES for group in grouped.get(section, ()))
     room: Room | None = FULL_ROOM
     while room:
@@ -49,18 +50,18 @@ def render_markdown(report: Report, verdict: Verdict, context: PullContext | Non
 
 def _compared(report: Report, context: PullContext | None) -> str:
     if context is None:
-        return phrases.coverage(report)
+        return sentences.coverage(report)
     root = context.repository_url
-    sentences = [f"As of {_commit(context.head_sha, root)}"]
+    parts = [f"As of {_commit(context.head_sha, root)}"]
     if context.merge_base and context.merge_base.sha not in {base.sha for base in context.wheel_baselines}:
-        sentences[0] += f", against {_reference(context.merge_base, root)}"
+        parts[0] += f", against {_reference(context.merge_base, root)}"
     if baselines := ", ".join(_reference(base, root) for base in context.wheel_baselines[:_LINKS_SHOWN]):
-        sentences[0] += f"; wheels against {baselines}" if ", against" in sentences[0] else f", against {baselines}"
-    sentences[0] += "."
-    sentences.append(phrases.coverage(report, of_pull=True))
+        parts[0] += f"; wheels against {baselines}" if ", against" in sentences[0] else f", against {baselines}"
+    parts[0] += "."
+    parts.append(sentences.coverage(report, of_pull=True))
     if context.runs:
-        sentences.append(f"Wheels from {_links(context.runs)}.")
-    return " ".join(sentences)
+        parts.append(f"Wheels from {_links(context.runs)}.")
+    return " ".join(parts)
 
 
 def _commit(sha: str, repository_url: str) -> str:
@@ -103,7 +104,7 @@ def _cell(check: str, report: Report, grouped: dict[Section, list[Group]]) -> st
         return ", ".join(marks)
     if check not in report.checks:
         return "not run"
-    return f"✅ {phrases.count(rows(Section.WARNINGS), 'warning')}" if rows(Section.WARNINGS) else "✅"
+    return f"✅ {count(rows(Section.WARNINGS), 'warning')}" if rows(Section.WARNINGS) else "✅"
 
 
 def _unchecked(report: Report, room: Room, *, blocking: bool) -> Iterator[str]:
@@ -121,7 +122,7 @@ def _changes(report: Report, context: PullContext | None, room: Room) -> Iterato
     artifacts = context.artifacts if context else {}
     lines = [
         f"- {anchor(prose(code(change.wheel)), artifacts.get(change.wheel, ''))} against "
-        f"{prose(code(change.base_wheel.split('-')[1]))}: " + "\n  - ".join(map(prose, phrases.wheel_change(change)))
+        f"{prose(code(change.base_wheel.split('-')[1]))}: " + "\n  - ".join(map(prose, sentences.wheel_change(change)))
         for change in report.changes[: room.minor]
     ]
     if lines:

@@ -6,10 +6,11 @@ from urllib.parse import quote
 from msgspec import Struct
 
 from checks.model import Finding, Place, Report, code
+from checks.phrases import count
 from checks.report.context import PullContext
 from checks.report.escape import anchor, prose
 from checks.report.grouping import FAILURES, Group, Section, Spot, location
-from checks.report.phrases import count, short_wheel_name
+from checks.report.sentences import short_wheel_name
 
 _HEADINGS = {
     Section.NEW: "❌ {}: introduced by this change",

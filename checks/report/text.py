@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from checks.model import Finding, Report, Verdict
-from checks.report import phrases
+from checks.report import sentences
 from checks.report.escape import plain
 from checks.report.grouping import FAILURES, Group, Section, Spot, location, sections
 from checks.report.headline import headline
@@ -28,15 +28,15 @@ def render_text(report: Report, verdict: Verdict, *, color: bool = False) -> str
     if report.changes:
         lines += heading("Wheel changes")
         for change in report.changes:
-            size, *lists = phrases.wheel_change(change)
+            size, *lists = sentences.wheel_change(change)
             lines += [plain(f"  - {change.wheel}: {size}"), *(plain(f"    - {names}") for names in lists)]
     if report.awaiting:
         lines += heading("Still awaited") + [plain(f"  - {link.label}") for link in report.awaiting]
     if report.deep:
-        lines += ["", plain(phrases.deep_scan(report))]
+        lines += ["", plain(sentences.deep_scan(report))]
     if report.patch:
         lines += ["", "`wheeltapper cmake --patch` prints the mechanical part of the fix."]
-    lines += heading(f"{headline(report, verdict)}. {phrases.coverage(report)} Verdict: {verdict}")
+    lines += heading(f"{headline(report, verdict)}. {sentences.coverage(report)} Verdict: {verdict}")
     return "\n".join(lines[1:]) + "\n"
 
 
@@ -59,7 +59,7 @@ def _wheels(spot: Spot, wheel_count: int) -> str:
         return ""
     if len(spot.wheels) == wheel_count:
         return f" (all {wheel_count} wheels)"
-    return f" ({', '.join(map(phrases.short_wheel_name, spot.wheels))})"
+    return f" ({', '.join(map(sentences.short_wheel_name, spot.wheels))})"
 
 
 def _evidence(finding: Finding) -> str:

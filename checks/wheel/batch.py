@@ -8,12 +8,12 @@ import msgspec
 from msgspec import Struct
 
 from checks.model import InputError, Progress, Unchecked, no_progress
-from checks.wheel import limits
-from checks.wheel.archive import Archive, Member
 from checks.wheel.facts import Wheel
-from checks.wheel.limits import Unreadable, require_at_most
-from checks.wheel.metadata import wheel_files
-from checks.wheel.reader import read_wheel
+from checks.wheel.read import limits
+from checks.wheel.read.archive import Archive, Member
+from checks.wheel.read.limits import Unreadable, require_at_most
+from checks.wheel.read.metadata import wheel_files
+from checks.wheel.read.reader import read_wheel
 
 # Raise it whenever the same bytes would give other facts.
 FACTS_VERSION = 2

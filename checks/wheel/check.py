@@ -8,19 +8,19 @@ from msgspec.structs import replace
 from checks.catalog import WHEEL_CHECKS
 from checks.config import Config
 from checks.model import Finding, Progress, Report, Status, Unchecked, merge, no_progress
-from checks.rules.wheel import RULES
+from checks.rules.wheel_list import RULES
 from checks.triage import triage
 from checks.wheel.batch import WheelBatch
 from checks.wheel.changes import describe_change
 from checks.wheel.facts import Wheel
 from checks.wheel.file_keys import file_keys
 from checks.wheel.inspection import Inspection, Inspector
-from checks.wheel.installation import Installation
+from checks.wheel.load.installation import Installation
 from checks.wheel.pairing import Partners
 from checks.wheel.tags import Platform, System, parse_filename
 
 if TYPE_CHECKING:
-    from checks.packages.model import PackageIndex
+    from checks.index.model import PackageIndex
 
 
 def check_wheels(

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 from checks.config import Config
 from checks.model import Finding, Progress, Severity, Unchecked
 from checks.wheel.facts import Binary, Kind
-from checks.wheel.installation import Installation
-from checks.wheel.providers import Source, Supply, find_supplies
-from checks.wheel.registries import find_registries
+from checks.wheel.load.installation import Installation
+from checks.wheel.load.registries import find_registries
+from checks.wheel.providers.resolution import Source, Supply, find_supplies
 
 if TYPE_CHECKING:
-    from checks.packages.model import PackageIndex
-    from checks.packages.walk import Gap
-    from checks.wheel.provider_symbols import Shortfall
+    from checks.index.model import PackageIndex
+    from checks.index.walk import Gap
+    from checks.wheel.providers.symbols import Shortfall
 
 _DEPENDENCY = "dependency"
 
@@ -80,8 +80,8 @@ class Inspector:
         self._lists = self._symbols = None
         if self._index:
             # Imported here because an offline run is short enough for imports to count.
-            from checks.wheel.indexed_providers import FileLists
-            from checks.wheel.provider_symbols import ProviderSymbols
+            from checks.wheel.providers.indexed import FileLists
+            from checks.wheel.providers.symbols import ProviderSymbols
 
             self._lists, self._symbols = FileLists(self._index, progress), ProviderSymbols(self._index, progress)
         self._compared: dict[str, None] = {}
@@ -111,7 +111,7 @@ class Inspector:
             what, reason = "the symbols and wheels of requirements", "they need a package index, and none is in use"
             inspection.unchecked.append(Unchecked(what, reason, blocking=False, checks=frozenset({_DEPENDENCY})))
             return
-        from checks.packages.walk import missing_wheels
+        from checks.index.walk import missing_wheels
 
         comparison = self._symbols.compare(installation, inspection.supplies)
         self._progress(f"Walking the requirements for {installation.target.label}", 0, 0)

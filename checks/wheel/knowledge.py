@@ -1,29 +1,19 @@
 """`checks/data/wheel.toml` as typed values."""
 
-import os
-import re
-import tomllib
-from fnmatch import translate
-from functools import cache, lru_cache
+from functools import cache
 
-import msgspec
-from msgspec import Struct
-
-Globs = tuple[str, ...]
+from checks.config import Table
+from checks.knowledge import Globs, load_table
 
 
-class _Table(Struct, frozen=True, rename="kebab", forbid_unknown_fields=True):
-    pass
-
-
-class Torch(_Table, frozen=True):
+class Torch(Table, frozen=True):
     cpu: Globs
     gpu: Globs
     bundled: Globs
     install_names: tuple[str, ...]
 
 
-class NvidiaComponent(_Table, frozen=True):
+class NvidiaComponent(Table, frozen=True):
     extra: str = ""
     needs: tuple[str, ...] = ()
     # Whether a CUDA build of torch brings it.
@@ -33,7 +23,7 @@ class NvidiaComponent(_Table, frozen=True):
     cu13: Globs = ()
 
 
-class Registry(_Table, frozen=True):
+class Registry(Table, frozen=True):
     name: str
     symbols: Globs
     effect: str
@@ -43,7 +33,7 @@ class Registry(_Table, frozen=True):
     owner: str = ""
 
 
-class Knowledge(_Table, frozen=True):
+class Knowledge(Table, frozen=True):
     build_directories: tuple[str, ...]
     drivers: Globs
     redistributable: Globs
@@ -57,22 +47,4 @@ class Knowledge(_Table, frozen=True):
 
 @cache
 def knowledge() -> Knowledge:
-    with open(os.path.join(os.path.dirname(os.path.dirname(__file__)), "data", "wheel.toml"), "rb") as file:
-        return msgspec.convert(tomllib.load(file), Knowledge)
-
-
-def matches(name: str, globs: Globs) -> bool:
-    """Without regard to case."""
-    name = name.lower()
-    # Compiling every glob would take longer than checking a small wheel.
-    return any(name.startswith(start) and _compiled(glob).match(name) for start, glob in _literal_starts(globs))
-
-
-@lru_cache(maxsize=256)
-def _literal_starts(globs: Globs) -> list[tuple[str, str]]:
-    return [(re.split(r"[*?[]", glob, maxsplit=1)[0], glob) for glob in map(str.lower, globs)]
-
-
-@lru_cache(maxsize=1024)
-def _compiled(glob: str) -> re.Pattern[str]:
-    return re.compile(translate(glob))
+    return load_table("wheel", Knowledge)

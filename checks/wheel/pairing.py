@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from checks.wheel.limits import Unreadable
+from checks.wheel.read.limits import Unreadable
 from checks.wheel.tags import System, parse_filename
 
 # The parts of a local version that name a commit, a day or a run, and so no variant.

@@ -12,7 +12,7 @@ from packaging.utils import parse_wheel_filename
 from packaging.version import Version
 
 from checks.wheel.facts import Format
-from checks.wheel.limits import Unreadable
+from checks.wheel.read.limits import Unreadable
 
 
 class System(StrEnum):

@@ -14,10 +14,10 @@ from pathlib import Path
 import msgspec
 
 import checks
+from checks.index import urls
+from checks.index.pip_config import read_pip_config
 from checks.model import InputError
-from checks.packages import urls
-from checks.packages.pip_config import read_pip_config
-from checks.rules.source.knowledge import knowledge as source_knowledge
+from checks.source.knowledge import knowledge as source_knowledge
 from checks.wheel.knowledge import knowledge as wheel_knowledge
 from handlers.analysis import sandbox, tasks
 from handlers.analysis.limits import MIB
@@ -35,7 +35,7 @@ _CERTIFICATES = (
 
 def warm_up() -> None:
     """Load, before forking, what the engines would load on first use in every child."""
-    for package in ("checks.wheel", "checks.cmake", "checks.packages", "checks.rules"):
+    for package in ("checks.wheel", "checks.source", "checks.cmake", "checks.index", "checks.rules"):
         for module in pkgutil.walk_packages(importlib.import_module(package).__path__, f"{package}."):
             importlib.import_module(module.name)
     wheel_knowledge()

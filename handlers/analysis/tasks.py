@@ -8,9 +8,9 @@ from packaging.requirements import Requirement
 
 from checks.catalog import WHEEL_CHECKS
 from checks.cmake.check import check_source
+from checks.index.client import open_index
+from checks.index.model import IndexFailure, PackageIndex, Target
 from checks.model import Report, Unchecked, code
-from checks.packages.index import open_index
-from checks.packages.model import IndexFailure, PackageIndex, Target
 from checks.wheel.batch import WheelBatch, decode_batch, encode_batch, join_batches, read_wheels
 from checks.wheel.check import check_wheels
 from checks.wheel.pairing import find_partner

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from checks.catalog import WHEEL_CHECKS
 from checks.model import Unchecked, code
-from checks.wheel.limits import MAX_ARCHIVE_BYTES
+from checks.wheel.read.limits import MAX_ARCHIVE_BYTES
 from handlers.analysis import AnalysisFailed, StoredWheels
 from handlers.concurrency import Once, together
 from handlers.github.errors import Refused, Unavailable

@@ -4,8 +4,8 @@ from collections.abc import AsyncIterator, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from checks.model import code
+from checks.phrases import count
 from checks.report.context import Reference
-from checks.report.phrases import count
 from checks.wheel.pairing import Partners
 from handlers.github.errors import Refused
 from handlers.github.types import UNKNOWN_TIME, Run

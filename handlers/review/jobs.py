@@ -8,8 +8,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from checks.catalog import CI_JOBS
-from checks.jobs.classify import FAILED, JobResult, classify_jobs, job_key
-from checks.jobs.logs import MAX_LINE, log_errors
+from checks.ci.classify import FAILED, JobResult, classify_jobs, job_key
+from checks.ci.logs import MAX_LINE, log_errors
 from checks.model import Report, Unchecked, merge
 from handlers.concurrency import Once, together
 from handlers.github.errors import Refused, Unavailable

@@ -8,10 +8,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from checks.catalog import CHECKS, CI_JOBS, WHEEL_CHECKS
-from checks.cmake.files import concerns_build
 from checks.config import Config
 from checks.model import Report, Status, Unchecked, Verdict, merge
 from checks.report.context import PullContext, Reference
+from checks.source.cmake.files import concerns_build
 from checks.triage import apply_config, decide
 from handlers.concurrency import together
 from handlers.github.errors import Refused, Unavailable

@@ -6,9 +6,9 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from checks.cmake.change import Change, Side
 from checks.config import Config, Dependency
-from checks.rules.source.rule_list import check_build_rules
+from checks.rules.rule_list import check_build_rules
+from checks.source.change import Change, Side
 from tests.support.tools import require
 
 HEADER = "cmake_minimum_required(VERSION 3.20)\nproject(demo C)\n"

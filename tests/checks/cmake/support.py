@@ -5,10 +5,10 @@ import shutil
 import subprocess
 from textwrap import dedent
 
-from checks.cmake.change import Change
 from checks.cmake.check import check_source
 from checks.config import Config
 from checks.model import Severity
+from checks.source.change import Change
 from tests.support.tools import require
 
 TOP = "cmake_minimum_required(VERSION 3.24)\nproject(demo C)\n"

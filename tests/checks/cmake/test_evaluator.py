@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from checks.cmake.change import Change
-from checks.cmake.graph import Kind, Role
 from checks.config import Config
+from checks.source.change import Change
+from checks.source.cmake.graph import Kind, Role
 from tests.checks.cmake.support import TOP, Tree, changed, graph_of, require_cmake, run
 
 # No branch here depends on the machine, so CMake must define exactly the same targets.

@@ -2,8 +2,8 @@
 
 import pytest
 
-from checks.cmake.git import open_revisions
 from checks.model import InputError
+from checks.source.git import open_revisions
 from tests.support.cli import json_report
 from tests.support.repos import Repo
 

@@ -3,8 +3,8 @@
 import pytest
 
 from checks.cmake.check import check_source
-from checks.cmake.git import open_revisions
 from checks.config import Config
+from checks.source.git import open_revisions
 from tests.checks.cmake.support import TOP, cmake_version, failing_phase, renames, require_cmake, run
 from tests.support.repos import Repo
 

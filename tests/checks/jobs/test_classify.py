@@ -1,7 +1,7 @@
 import pytest
 
+from checks.ci.classify import JobResult, classify_jobs, job_key
 from checks.config import CiJobs, Config, FlakyJob
-from checks.jobs.classify import JobResult, classify_jobs, job_key
 from checks.model import Status
 
 OLD, NEW = "FAILED t.py::test_old", "FAILED t.py::test_new"

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from checks.jobs.logs import MAX_ERRORS, is_deterministic, log_errors
+from checks.ci.logs import MAX_ERRORS, is_deterministic, log_errors
 
 EXIT = "##[error]Process completed with exit code 1."
 

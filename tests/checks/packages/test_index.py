@@ -7,10 +7,10 @@ from random import Random
 import pytest
 from packaging.requirements import Requirement
 
+from checks.index.cache import IN_USE_SECONDS, DiskCache
+from checks.index.client import open_index
+from checks.index.model import BudgetExceeded, IndexFailure, Target
 from checks.model import InputError
-from checks.packages.cache import IN_USE_SECONDS, DiskCache
-from checks.packages.index import open_index
-from checks.packages.model import BudgetExceeded, IndexFailure, Target
 from tests.support.cli import ROOT
 from tests.support.wheels import wheel
 
@@ -19,8 +19,8 @@ BULK = Random(0).randbytes(1 << 20)
 DOWNLOAD = """
 import sys
 from packaging.requirements import Requirement
-from checks.packages.index import open_index
-from checks.packages.model import Target
+from checks.index.client import open_index
+from checks.index.model import Target
 index = open_index(index_url=sys.argv[1], budget=1 << 30)
 (found,) = index.wheels(Requirement("pkg"), Target((3, 11), "manylinux", "x86_64"))
 sys.stdout.buffer.write(index.download(found).read_bytes())

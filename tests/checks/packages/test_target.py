@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from packaging import tags
 from packaging.requirements import Requirement
 
-from checks.packages.target import Target
+from checks.index.target import Target
 
 LINUX = "cp312-cp312-manylinux_2_28_x86_64"
 

@@ -7,11 +7,11 @@ import threading
 import pytest
 from packaging.requirements import Requirement
 
+from checks.index import urls
+from checks.index.client import open_index
+from checks.index.model import IndexFailure, Target
+from checks.index.pip_config import read_pip_config
 from checks.model import InputError
-from checks.packages import urls
-from checks.packages.index import open_index
-from checks.packages.model import IndexFailure, Target
-from checks.packages.pip_config import read_pip_config
 from tests.support.package_index import JSON_TYPE, serve_index
 from tests.support.wheels import wheel
 

@@ -5,10 +5,10 @@ import sys
 import pytest
 from packaging.requirements import Requirement
 
+from checks.index.client import open_index
+from checks.index.model import Target
+from checks.index.walk import missing_wheels
 from checks.model import Severity
-from checks.packages.index import open_index
-from checks.packages.model import Target
-from checks.packages.walk import missing_wheels
 from tests.support.package_index import sdist
 from tests.support.wheels import wheel
 

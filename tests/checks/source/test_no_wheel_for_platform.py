@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from checks.packages.index import open_index
+from checks.index.client import open_index
 from tests.support.package_index import sdist, serve_index
 from tests.support.source_rules import outline, report, spelled_at
 from tests.support.wheels import wheel

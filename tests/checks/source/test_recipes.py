@@ -2,12 +2,12 @@
 
 import pytest
 
-from checks.cmake.change import Side
-from checks.rules.source.recipes.cibuildwheel import builds, find_runs
-from checks.rules.source.recipes.documents import Spelled, load_yaml
-from checks.rules.source.recipes.expressions import UNKNOWN, holds, substitute
-from checks.rules.source.recipes.reader import Reader
-from checks.rules.source.recipes.workflow import jobs
+from checks.source.change import Side
+from checks.source.recipes.cibuildwheel import builds, find_runs
+from checks.source.recipes.documents import Spelled, load_yaml
+from checks.source.recipes.expressions import UNKNOWN, holds, substitute
+from checks.source.recipes.reader import Reader
+from checks.source.recipes.workflow import jobs
 from tests.support.source_rules import Tree
 
 WORKFLOW = ".github/workflows/wheels.yml"
@@ -92,7 +92,7 @@ def test_the_builds_of_a_step(runner, step, identifiers):
 
 
 def test_bounds_that_are_hit_are_reported(monkeypatch):
-    monkeypatch.setattr("checks.rules.source.recipes.reader.MAX_STEPS", 50)
+    monkeypatch.setattr("checks.source.recipes.reader.MAX_STEPS", 50)
     axis = list(range(100))
     files = reader({WORKFLOW: f"jobs: {{a: {{strategy: {{matrix: {{x: {axis}}}}}}}}}", "more.sh": ""}, max_files=1)
     assert len(list(jobs(files, WORKFLOW))) < len(axis)

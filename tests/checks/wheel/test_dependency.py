@@ -2,7 +2,7 @@
 
 import pytest
 
-from checks.packages.index import open_index
+from checks.index.client import open_index
 from checks.triage import decide
 from tests.checks.wheel.support import (
     EXTENSION,

@@ -14,7 +14,7 @@ from collections import Counter
 import pytest
 
 from checks.wheel.batch import read_wheels
-from checks.wheel.installation import Installation
+from checks.wheel.load.installation import Installation
 from checks.wheel.tags import parse_filename
 from tests.checks.wheel.support import check
 from tests.support.tools import require

@@ -1,0 +1,155 @@
+"""The package index as pip would see it: every configured index and find-links location, taken together."""
+
+import threading
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from checks.index import urls
+from checks.index.cache import DiskCache, default_folder
+from checks.index.listing import ListedFile, read_local
+from checks.index.model import Contents, IndexedWheel, IndexFailure, PackageIndex, Release, Target
+from checks.index.pip_config import PipConfig, read_pip_config
+from checks.index.releases import Project
+from checks.index.wheel_file import parse_requirements, summarise
+from checks.model import InputError, Progress, no_progress
+
+if TYPE_CHECKING:
+    from checks.index.remote import Remote
+
+
+def open_index(
+    *,
+    index_url: str | None = None,
+    find_links: Sequence[str] = (),
+    offline: bool = False,
+    cache_dir: Path | None = None,
+    budget: int,
+    progress: Progress = no_progress,
+) -> PackageIndex | None:
+    """`index_url` replaces every location in pip's configuration, and `find_links` adds to them.
+
+    Offline, only `find_links` is read. `budget` is in bytes. Nothing is fetched until a question is asked.
+    """
+    if offline and not find_links:
+        return None
+    try:
+        config = PipConfig() if offline else read_pip_config()
+        if index_url is not None and not offline:
+            config = replace(config, index_urls=(index_url,), find_links=())
+            _require_usable(index_url, config, offline=False)
+        for location in find_links:
+            _require_usable(location, config, offline=offline)
+        # Like pip, pass over a configured folder that this machine lacks.
+        config = replace(config, find_links=(*find_links, *filter(_may_exist, config.find_links)))
+        return _Index(config, cache_dir or default_folder(), budget, progress, offline=offline)
+    except IndexFailure as error:
+        raise InputError(str(error)) from None
+
+
+def _may_exist(location: str) -> bool:
+    path = urls.local_path(urls.as_url(location))
+    return path is None or path.exists()
+
+
+def _require_usable(location: str, config: PipConfig, *, offline: bool) -> None:
+    url = urls.as_url(location)
+    if not _may_exist(location):
+        raise IndexFailure(f"{location.rpartition('@')[2]} is neither an https address nor a path that exists")
+    if urls.local_path(url) is None:
+        if offline:
+            raise IndexFailure(f"{urls.shown(url)} cannot be read offline; give a folder")
+        urls.require_secure(url, config.trusted_hosts)
+
+
+class _Index:
+    def __init__(self, config: PipConfig, cache_dir: Path, budget: int, progress: Progress, *, offline: bool) -> None:
+        self._config = config
+        self._cache_dir = cache_dir
+        self._budget = budget
+        self._progress = progress
+        self._offline = offline
+        self._credentials: dict[urls.Origin, str | None] = {}
+        self._index_urls = [self._take_credentials(location).rstrip("/") for location in config.index_urls]
+        self._find_links = [self._take_credentials(location) for location in config.find_links]
+        self._linked_files = cache(self._read_linked_files)
+        self._projects: dict[str, Project | IndexFailure] = {}
+        self._requirements = cache(self._read_requirements)
+        self._remote: Remote | None = None
+        self._connecting = threading.Lock()
+
+    def releases(self, requirement: Requirement, target: Target) -> Sequence[Release]:
+        if requirement.url:
+            return ()
+        return self._project(canonicalize_name(requirement.name)).releases(requirement.specifier, target)
+
+    def wheels(self, requirement: Requirement, target: Target) -> Sequence[IndexedWheel]:
+        return [release.wheel for release in self.releases(requirement, target) if release.wheel]
+
+    def requires(self, wheel: IndexedWheel) -> tuple[Requirement, ...]:
+        return self._requirements(wheel)
+
+    def contents(self, wheel: IndexedWheel) -> Contents:
+        path = urls.local_path(wheel.url)
+        summary = summarise(path, wheel.filename) if path else self._server().summary(wheel)
+        return Contents(summary.files, parse_requirements(summary.requires))
+
+    def download(self, wheel: IndexedWheel) -> Path:
+        return urls.local_path(wheel.url) or self._server().download(wheel)
+
+    def _read_requirements(self, wheel: IndexedWheel) -> tuple[Requirement, ...]:
+        if urls.local_path(wheel.url):
+            return self.contents(wheel).requires
+        return parse_requirements(self._server().requires(wheel))
+
+    def _project(self, name: str) -> Project:
+        if name not in self._projects:
+            try:
+                files = [file for url in self._find_links for file in self._linked_files(url)]
+                files += [file for url in self._index_urls for file in self._indexed_files(url, name)]
+                self._projects[name] = Project(name, sorted(files, key=lambda file: not file.url.startswith("file:")))
+            except IndexFailure as failure:
+                self._projects[name] = failure
+        project = self._projects[name]
+        if isinstance(project, IndexFailure):
+            raise project
+        return project
+
+    def _indexed_files(self, index_url: str, name: str) -> list[ListedFile]:
+        root = urls.local_path(index_url)
+        if root is None:
+            return self._server().page(f"{index_url}/{name}/", name) or []
+        if not root.is_dir():
+            raise IndexFailure(f"the package index {root} does not exist")
+        return read_local(root / name) if len(name) < 256 and (root / name).is_dir() else []
+
+    def _read_linked_files(self, url: str) -> list[ListedFile]:
+        path = urls.local_path(url)
+        files = read_local(path) if path else self._server().page(url, "the find-links page")
+        if files is None:
+            raise IndexFailure(f"{urls.shown(url)} does not have the find-links page")
+        return files
+
+    def _take_credentials(self, location: str) -> str:
+        url, login = urls.split_credentials(urls.as_url(location))
+        origin = urls.origin(url)
+        self._credentials[origin] = self._credentials.get(origin) or login
+        return url
+
+    def _server(self) -> "Remote":
+        if self._offline:
+            raise IndexFailure("a find-links page points to a server, which cannot be read offline")
+        # Most runs never reach a server, and the HTTP library is slow to import.
+        from checks.index.remote import Remote
+        from checks.index.transport import Transport
+
+        with self._connecting:
+            if self._remote is None:
+                transport = Transport(self._config, self._credentials)
+                self._remote = Remote(transport, DiskCache(self._cache_dir), self._budget, self._progress)
+            return self._remote

@@ -1,0 +1,75 @@
+"""What rules may ask of a package index. Importing this loads no network code."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Protocol
+
+from msgspec import Struct
+from packaging.requirements import Requirement
+from packaging.version import Version
+
+from checks.index.target import Target
+
+__all__ = ["BudgetExceeded", "Contents", "IndexFailure", "IndexedWheel", "PackageIndex", "Release", "Target"]
+
+
+class IndexFailure(Exception):
+    """The index gave no usable answer, which is not the same as "no such package". One line, without credentials."""
+
+
+class BudgetExceeded(IndexFailure):
+    """The download would go over the budget."""
+
+
+class IndexedWheel(Struct, frozen=True):
+    project: str
+    version: Version
+    filename: str
+    size: int | None = None
+    # Never holds credentials.
+    url: str = ""
+    # As `algorithm=hex`; empty if the index gave none.
+    digest: str = ""
+    # The same for the METADATA file beside the wheel; None if the index offers no such file.
+    metadata_digest: str | None = None
+
+
+class Release(Struct, frozen=True):
+    """One version of a project, as a given target sees it."""
+
+    version: Version
+    # The wheel that fits the target best.
+    wheel: IndexedWheel | None
+    has_sdist: bool
+    # Whether it has platform wheels for any target (if it has no wheel at all: whether the last release with one did).
+    native: bool
+
+    @property
+    def installable(self) -> bool:
+        return self.wheel is not None or self.has_sdist
+
+
+class Contents(Struct, frozen=True):
+    # Member names, as in the archive.
+    files: tuple[str, ...]
+    # Every Requires-Dist, whatever its marker.
+    requires: tuple[Requirement, ...]
+
+
+class PackageIndex(Protocol):
+    """Every method may raise `IndexFailure`. A requirement with a direct URL has no releases: it is never followed."""
+
+    def releases(self, requirement: Requirement, target: Target) -> Sequence[Release]:
+        """Each version that the requirement allows, oldest first, whether or not the target can install it."""
+
+    def wheels(self, requirement: Requirement, target: Target) -> Sequence[IndexedWheel]:
+        """The best wheel of each allowed version that has one, oldest first."""
+
+    def requires(self, wheel: IndexedWheel) -> tuple[Requirement, ...]:
+        """The wheel's requirements; cheaper than `contents` where the index offers metadata files."""
+
+    def contents(self, wheel: IndexedWheel) -> Contents:
+        """The wheel's file list and requirements, read by HTTP range where that is offered."""
+
+    def download(self, wheel: IndexedWheel) -> Path:
+        """The whole wheel, to be read only. It counts against the budget unless it is cached or local."""

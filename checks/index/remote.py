@@ -1,0 +1,155 @@
+"""Pages, metadata and wheels from servers, through the disk cache and within the download budget."""
+
+import re
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from checks.index import urls
+from checks.index.cache import DiskCache
+from checks.index.listing import HTML_TYPES, JSON_TYPE, ListedFile, Verifier, parse_page
+from checks.index.model import BudgetExceeded, IndexedWheel, IndexFailure
+from checks.index.transport import Response, Transport, chunks, expect, read_body
+from checks.index.wheel_file import MAX_METADATA, RangeFile, Summary, requires_dist, summarise
+from checks.model import Progress
+
+T = TypeVar("T")
+
+_PAGE_HEADERS = {"Accept": f"{JSON_TYPE}, {HTML_TYPES[0]};q=0.2, {HTML_TYPES[1]};q=0.1", "Accept-Encoding": "gzip"}
+_MAX_PAGE = 128 << 20
+_PAGE_SECONDS = 10 * 60
+# A file that is listed without a hash may be replaced under the same address.
+_UNHASHED_SECONDS = 24 * 60 * 60
+_CONTENT_RANGE = re.compile(r"bytes (\d{1,18})-\d+/(\d{1,18})")
+
+
+class _NoRanges(Exception):
+    """The server does not serve parts of this file."""
+
+
+class Remote:
+    def __init__(self, transport: Transport, cache: DiskCache, budget: int, progress: Progress) -> None:
+        self._transport = transport
+        self._cache = cache
+        self._budget = budget
+        self._spent = 0
+        self._progress = progress
+        # One download at a time, which keeps the budget exact and the progress readable.
+        self._downloading = threading.Lock()
+
+    def page(self, url: str, what: str) -> list[ListedFile] | None:
+        """The files on that page; None if the server says that there is no such page."""
+
+        def consume(response: Response, final_url: str) -> list[ListedFile] | None:
+            # Amazon S3, which serves many static indexes, answers 403 for a key that it does not have.
+            hidden = response.status == 403 and response.headers.get("Server") == "AmazonS3"
+            if response.status in (404, 410) or hidden:
+                return None
+            expect(response, final_url, 200, what)
+            content_type = response.headers.get("Content-Type", "").partition(";")[0].strip().lower()
+            return parse_page(read_body(response, _MAX_PAGE, f"the page of {what}"), content_type, final_url)
+
+        key = (url, self._transport.identity(url))
+        fetch = partial(self._transport.get, url, _PAGE_HEADERS, consume)
+        return self._cached(key, "page", _PAGE_SECONDS, msgspec.json.Decoder(list[ListedFile] | None), fetch)
+
+    def requires(self, wheel: IndexedWheel) -> tuple[str, ...]:
+        what = f"the metadata of {wheel.filename}"
+
+        def consume(response: Response, final_url: str) -> bytes | None:
+            # Mirrors copy the page's promise of a metadata file without always serving the file.
+            return read_body(response, MAX_METADATA, what) if response.status == 200 else None
+
+        def fetch() -> tuple[str, ...]:
+            if wheel.metadata_digest is not None:
+                address = urls.parse(wheel.url)
+                url = address._replace(path=f"{address.path}.metadata").geturl()
+                if (metadata := self._transport.get(url, {}, consume)) is not None:
+                    verifier = Verifier(wheel.metadata_digest, what)
+                    verifier.update(metadata)
+                    verifier.finish()
+                    return requires_dist(metadata)
+            return self.summary(wheel).requires
+
+        return self._cached(_key(wheel), "requires", _max_age(wheel), msgspec.json.Decoder(tuple[str, ...]), fetch)
+
+    def summary(self, wheel: IndexedWheel) -> Summary:
+        def fetch() -> Summary:
+            if self._find_download(wheel) is None:
+                with suppress(_NoRanges):
+                    size = wheel.size or self._range(wheel, 0, 1)[1]
+                    file = RangeFile(size, lambda start, end: self._range(wheel, start, end)[0])
+                    return summarise(file, wheel.filename)
+            return summarise(self.download(wheel), wheel.filename)
+
+        return self._cached(_key(wheel), "summary", _max_age(wheel), msgspec.json.Decoder(Summary), fetch)
+
+    def download(self, wheel: IndexedWheel) -> Path:
+        with self._downloading:
+            if (path := self._find_download(wheel)) is not None:
+                return path
+            self._require_budget(wheel, wheel.size or 0)
+            self._transport.get(wheel.url, {}, partial(self._save, wheel))
+            return self._cache.path(_key(wheel), wheel.filename)
+
+    def _find_download(self, wheel: IndexedWheel) -> Path | None:
+        return self._cache.find(_key(wheel), wheel.filename, _max_age(wheel))
+
+    def _save(self, wheel: IndexedWheel, response: Response, final_url: str) -> None:
+        expect(response, final_url, 200, wheel.filename)
+        length = response.headers.get("Content-Length", "")
+        total = int(length) if length.isdecimal() else wheel.size or 0
+        self._require_budget(wheel, total)
+        verifier = Verifier(wheel.digest, wheel.filename)
+        with self._cache.writing(_key(wheel), wheel.filename) as file:
+            for chunk in chunks(response):
+                self._require_budget(wheel, len(chunk))
+                self._spent += len(chunk)
+                verifier.update(chunk)
+                file.write(chunk)
+                self._progress(f"Downloading {wheel.filename}", file.tell(), max(total, file.tell()))
+            verifier.finish()
+
+    def _require_budget(self, wheel: IndexedWheel, size: int) -> None:
+        if self._spent + size > self._budget:
+            left, budget = ((self._budget - self._spent) / 2**20, self._budget / 2**20)
+            raise BudgetExceeded(f"{wheel.filename} is over the download budget ({left:.0f} of {budget:.0f} MB left)")
+
+    def _range(self, wheel: IndexedWheel, start: int, end: int) -> tuple[bytes, int]:
+        """Those bytes of the wheel, and its whole size."""
+
+        def consume(response: Response, final_url: str) -> tuple[bytes, int]:
+            served = _CONTENT_RANGE.fullmatch(response.headers.get("Content-Range", ""))
+            if response.status != 206 or not served or int(served[1]) != start:
+                raise _NoRanges
+            data, size = read_body(response, end - start, f"a part of {wheel.filename}"), int(served[2])
+            if len(data) != end - start or size != (wheel.size or size):
+                raise _NoRanges
+            return data, size
+
+        return self._transport.get(wheel.url, {"Range": f"bytes={start}-{end - 1}"}, consume)
+
+    def _cached(
+        self, key: Sequence[str], name: str, max_age: float, decoder: msgspec.json.Decoder[T], fetch: Callable[[], T]
+    ) -> T:
+        if path := self._cache.find(key, name, max_age):
+            with suppress(OSError, ValueError):
+                return decoder.decode(path.read_bytes())
+        value = fetch()
+        # A full disk costs the next run some time, and this one nothing.
+        with suppress(IndexFailure), self._cache.writing(key, name) as file:
+            file.write(msgspec.json.encode(value))
+        return value
+
+
+def _key(wheel: IndexedWheel) -> tuple[str, str]:
+    return wheel.url, wheel.digest
+
+
+def _max_age(wheel: IndexedWheel) -> float:
+    return float("inf") if wheel.digest else _UNHASHED_SECONDS

@@ -1,0 +1,96 @@
+"""A provider wheel's file list and requirements, from a file on disk or from a few byte ranges of a remote one."""
+
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import Struct
+from packaging.metadata import parse_email
+from packaging.requirements import InvalidRequirement, Requirement
+
+from checks.index.model import IndexFailure
+
+MAX_METADATA = 16 << 20
+_METADATA = re.compile(r"[^/]+\.dist-info/METADATA")
+# One request of this size at the end of a wheel usually holds its whole directory and its METADATA.
+_READ_AHEAD = 1 << 17
+_MAX_RANGE_BYTES = 64 << 20
+
+
+class Summary(Struct, frozen=True):
+    files: tuple[str, ...]
+    requires: tuple[str, ...]
+
+
+class RangeFile(io.RawIOBase):
+    """A remote file that fetches the parts that are read. `fetch` takes a start and an end that is left out."""
+
+    def __init__(self, size: int, fetch: Callable[[int, int], bytes]) -> None:
+        self._size = size
+        self._fetch = fetch
+        self._position = 0
+        self._blocks: list[tuple[int, bytes]] = []
+
+    def seekable(self) -> bool:
+        return True
+
+    def tell(self) -> int:
+        return self._position
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        position = offset + (0, self._position, self._size)[whence]
+        if position < 0:
+            raise OSError("seek before the start")
+        self._position = position
+        return position
+
+    def read(self, size: int = -1) -> bytes:
+        start = self._position
+        end = self._size if size < 0 else min(start + size, self._size)
+        if start >= end:
+            return b""
+        offset, block = self._block(start, end)
+        self._position = end
+        return block[start - offset : end - offset]
+
+    def _block(self, start: int, end: int) -> tuple[int, bytes]:
+        for offset, block in self._blocks:
+            if offset <= start and end <= offset + len(block):
+                return offset, block
+        end = min(max(end, start + _READ_AHEAD), self._size)
+        start = max(min(start, end - _READ_AHEAD), 0)
+        if sum(len(block) for _, block in self._blocks) + end - start > _MAX_RANGE_BYTES:
+            raise zipfile.BadZipFile("its directory is too large")
+        self._blocks.append((start, self._fetch(start, end)))
+        return self._blocks[-1]
+
+
+def summarise(source: Path | RangeFile, filename: str) -> Summary:
+    try:
+        with zipfile.ZipFile(source) as archive:
+            files = tuple(name for name in archive.namelist() if not name.endswith("/"))
+            metadata = next(filter(_METADATA.fullmatch, files), None)
+            if metadata is None:
+                raise zipfile.BadZipFile("it has no METADATA")
+            with archive.open(metadata) as member:
+                return Summary(files, requires_dist(member.read(MAX_METADATA)))
+    except (zipfile.BadZipFile, zlib.error, OSError, EOFError, ValueError, RuntimeError) as error:
+        raise IndexFailure(f"{filename} is not a readable wheel: {error}") from None
+
+
+def requires_dist(metadata: bytes) -> tuple[str, ...]:
+    headers = re.split(rb"\r?\n\r?\n", metadata, maxsplit=1)[0]
+    return tuple(parse_email(headers.decode(errors="replace"))[0].get("requires_dist", ()))
+
+
+def parse_requirements(lines: tuple[str, ...]) -> tuple[Requirement, ...]:
+    """Old wheels have lines that today's grammar rejects; the rest of their requirements still count."""
+    requirements = []
+    for line in lines:
+        with suppress(InvalidRequirement):
+            requirements.append(Requirement(line))
+    return tuple(requirements)

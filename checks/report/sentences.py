@@ -1,0 +1,55 @@
+"""Sentences that the text and Markdown reports share. Names in them are marked with `code()`."""
+
+from collections.abc import Sequence
+
+from checks.model import Report, WheelChange
+from checks.phrases import and_more, count
+
+_NAMES_SHOWN = 6
+
+
+def coverage(report: Report, *, of_pull: bool = False) -> str:
+    """Only a pull request could have had both, so only there is it news that no wheel was checked."""
+    wheels = count(len(report.wheels), "wheel") if report.wheels else "no wheel"
+    cmake = count(report.cmake_files, "CMake file") if report.cmake_files else ""
+    if cmake and (report.wheels or of_pull):
+        return f"Checked {wheels} and {cmake}."
+    return f"Checked {cmake or wheels}."
+
+
+def deep_scan(report: Report) -> str:
+    skipped = f"Not checked: {_names([item.what for item in report.unchecked])}." if report.unchecked else ""
+    return f"Deep scan: {'; '.join(report.deep)}. {skipped or 'Nothing was skipped.'}"
+
+
+def short_wheel_name(filename: str) -> str:
+    """What tells the wheels of one build apart: local variant, Python and platform."""
+    parts = filename.removesuffix(".whl").split("-")
+    if len(parts) < 5:
+        return filename
+    return " ".join(filter(None, (parts[0], parts[1].partition("+")[2], parts[-2], parts[-1].split(".")[-1])))
+
+
+def wheel_change(change: WheelChange) -> list[str]:
+    """The size, then each list that changed."""
+    lists = {
+        "new libraries": change.libraries_added,
+        "libraries gone": change.libraries_removed,
+        "now needs": change.needed_added,
+        "no longer needs": change.needed_removed,
+        "now requires": change.requirements_added,
+        "no longer requires": change.requirements_removed,
+    }
+    growth = change.size - change.base_size
+    size = f"{_size(change.size)} ({'+' if growth >= 0 else '-'}{_size(abs(growth))})"
+    return [size, *(f"{label} {_names(names)}" for label, names in lists.items() if names)]
+
+
+def _names(names: Sequence[str]) -> str:
+    return and_more(names, _NAMES_SHOWN)
+
+
+def _size(size: int) -> str:
+    if size >= 10**6:
+        return f"{size / 10**6:.1f} MB"
+    return f"{size / 1000:.0f} kB" if size >= 1000 else f"{size} B"

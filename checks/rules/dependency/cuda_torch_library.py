@@ -1,0 +1,32 @@
+"""`cuda-torch-library`: a library that only a CUDA torch brings, in a wheel that must load without one."""
+
+from collections.abc import Iterator
+
+from checks.model import Finding, Severity, code
+from checks.rules.wheel_wording import failure, needs
+from checks.wheel.facts import Kind
+from checks.wheel.filenames import stable_name
+from checks.wheel.inspection import Inspection
+from checks.wheel.providers.known import TORCH
+from checks.wheel.providers.resolution import Source
+
+
+def cuda_torch_library(inspection: Inspection) -> Iterator[Finding]:
+    for supply in inspection.supplied_by(Source.CUDA_TORCH):
+        miss, package = supply.miss, supply.packages[-1]
+        if miss.need.optional:
+            continue
+        fix = f"Link {code('torch_cpu_library')} instead of {code(TORCH)}, which records a CUDA build's libraries."
+        if package != TORCH:
+            fix += f" If the code does call {code(miss.name)}, require {code(package)}."
+        yield inspection.finding(
+            "cuda-torch-library",
+            miss.asker,
+            Severity.WARNING if miss.load.root.kind is Kind.EXECUTABLE else Severity.ERROR,
+            subject=miss.name,
+            identity=stable_name(miss.name),
+            summary=f"{code(miss.name)} is needed, but only a CUDA build of torch brings it",
+            message=f"{needs(miss)}. Beside a CPU-only torch, which {code('cpu-only-torch')} promises to support, "
+            f"{failure(miss.load.root)}.",
+            fix=fix,
+        )

@@ -1,0 +1,123 @@
+"""`unprovided-library`: a needed library that is not in the wheel, the system or a requirement."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from checks.model import Finding, Severity, code
+from checks.phrases import listed
+from checks.rules.wheel_wording import failure, needs
+from checks.wheel.facts import Format, Kind
+from checks.wheel.filenames import stable_name
+from checks.wheel.inspection import Inspection
+from checks.wheel.load.installation import Installation
+from checks.wheel.load.loader import Miss
+from checks.wheel.providers.resolution import Source, Supply
+
+_RULE = "unprovided-library"
+_REPAIR = {Format.ELF: "auditwheel repair", Format.MACHO: "delocate-wheel", Format.PE: "delvewheel repair"}
+_ALLOW = f"list it under {code('allow')} in the {code('[dependency]')} table of the config"
+
+
+def unprovided_library(inspection: Inspection) -> Iterator[Finding]:
+    supplies = inspection.supplied_by(Source.NOTHING, Source.DRIVER)
+    installation = inspection.installation
+    fatal, alternatives = _fatal_names(installation, supplies), _alternatives(supplies)
+    placeholders = {path.rpartition("/")[2]: path for path in installation.wheel.placeholders}
+    for supply in supplies:
+        miss, root = supply.miss, supply.miss.load.root
+        is_driver = supply.source is Source.DRIVER
+        is_essential = root.kind is Kind.EXTENSION or miss.name in fatal
+        severity, outcome = Severity.WARNING, f"On a machine without it, {failure(root)}."
+        if miss.need.optional:
+            severity, outcome = Severity.NOTE, "It is loaded only on demand, so only the calls into it fail."
+        elif _build_and_library(miss) in alternatives:
+            outcome += " The wheel has a build for each of several versions, so one may be enough."
+        elif is_essential and (not is_driver or inspection.config.dependency.cpu_only_torch):
+            severity = Severity.ERROR
+        elif root.kind is Kind.LIBRARY and not is_essential:
+            outcome += " No extension links this part, so it may be optional."
+        if is_driver:
+            summary, cause = "comes only with a device driver", "That comes only with a device's driver."
+            fix = f"Open it with {code('dlopen')} when a device is used. If every user has the driver, {_ALLOW}."
+        else:
+            summary, fix = "is needed, but nothing provides it", _fix(inspection, supply)
+            cause = _cause(inspection, supply, placeholders.get(miss.name))
+        yield inspection.finding(
+            _RULE,
+            miss.asker,
+            severity,
+            subject=miss.name,
+            identity=stable_name(miss.name),
+            summary=f"{code(miss.name)} {summary}",
+            message=f"{needs(miss)}. {cause} {outcome}",
+            fix=fix,
+        )
+    yield from _redistributable(inspection)
+
+
+def _fatal_names(installation: Installation, supplies: list[Supply]) -> set[str]:
+    """A wheel without extensions is broken by a name without which none of its libraries loads."""
+    askers: defaultdict[str, set[str]] = defaultdict(set)
+    for supply in () if installation.linkage.imported else supplies:
+        askers[supply.miss.name].add(supply.miss.asker.path)
+    return {name for name, paths in askers.items() if installation.is_essential(paths)}
+
+
+def _alternatives(supplies: list[Supply]) -> set[tuple[str, str]]:
+    """Numbered builds such as `_av4.so` and `_av5.so`, each of which needs another version of one library."""
+    builds: defaultdict[tuple[str, str], set[tuple[str, str]]] = defaultdict(set)
+    for supply in supplies:
+        builds[_build_and_library(supply.miss)].add((supply.miss.load.root.path, supply.miss.name))
+    return {key for key, pairs in builds.items() if all(len(set(side)) > 1 for side in zip(*pairs, strict=True))}
+
+
+def _build_and_library(miss: Miss) -> tuple[str, str]:
+    return re.sub(r"\d+", "", miss.load.root.path), stable_name(miss.name)
+
+
+def _cause(inspection: Inspection, supply: Supply, placeholder: str | None) -> str:
+    if placeholder:
+        return f"{code(placeholder)} is a link, which pip installs as a text file."
+    if supply.miss.need.name.startswith("/"):
+        return "That is a path on the build machine."
+    installation = inspection.installation
+    system = f"It is not in the wheel, {code(installation.platform.tag)} does not promise it"
+    if supply.packages:
+        return f"{system}, and a plain install does not require {code(supply.packages[-1])}, which ships it."
+    if installation.requirements and not inspection.has_index:
+        return f"{system}, and no requirement is known to ship it (offline, their files are not read)."
+    return f"{system}, and no requirement of a plain install ships it."
+
+
+def _fix(inspection: Inspection, supply: Supply) -> str:
+    miss = supply.miss
+    if miss.name.lower().startswith(("libpython", "python3")) or "Python.framework" in miss.need.name:
+        if miss.asker.format is Format.PE:
+            return "Build against the Python that the wheel's tag names."
+        return f"Do not link Python itself: in CMake, link {code('Python::Module')}, not {code('Python::Python')}."
+    if supply.packages:
+        return f"Require {code(supply.packages[-1])} outside any extra, or drop the link. If users bring it, {_ALLOW}."
+    return (
+        f"Drop the link, vendor the library with {code(_REPAIR[miss.asker.format])}, or require a package that "
+        f"ships it. If users bring it, {_ALLOW}."
+    )
+
+
+def _redistributable(inspection: Inspection) -> Iterator[Finding]:
+    """Once for the wheel, since nearly every C++ file in it needs the same."""
+    misses = [supply.miss for supply in inspection.supplied_by(Source.REDISTRIBUTABLE)]
+    if misses:
+        names = sorted({miss.name.lower() for miss in misses})
+        files = sorted({miss.asker.name for miss in misses})
+        yield inspection.finding(
+            _RULE,
+            None,
+            Severity.WARNING,
+            subject="Visual C++ redistributable",
+            identity="redistributable",
+            summary="The wheel needs the Visual C++ redistributable",
+            message=f"Python does not install {listed(names)}, needed by {listed(files, 2)}. On a fresh Windows "
+            "the import fails.",
+            fix=f"Vendor the DLLs with {code(_REPAIR[Format.PE])}, or tell users to install the redistributable.",
+        )

@@ -1,0 +1,24 @@
+"""`hidden-registry-copy`: a copy of a shared registry that exports no entry point."""
+
+from collections.abc import Iterator
+
+from checks.model import Finding, Severity, code
+from checks.rules.duplicate_registry.ownership import copies, fix_for
+from checks.wheel.inspection import Inspection
+
+
+def hidden_registry_copy(inspection: Inspection) -> Iterator[Finding]:
+    for copy in copies(inspection, inspection.registries.known):
+        registry = copy.table.registry
+        if not copy.holder.symbol:
+            yield inspection.finding(
+                "hidden-registry-copy",
+                copy.holder.binary,
+                Severity.ERROR,
+                subject=registry.name,
+                identity=registry.name,
+                summary=f"A library holds a hidden copy of the {code(registry.name)} registry",
+                message=f"It holds the registry's own text {code(registry.text)}, but neither exports nor imports "
+                f"its entry point. What it registers never reaches the table in {copy.owner_name}.",
+                fix=fix_for(copy),
+            )

@@ -1,0 +1,27 @@
+"""`suspected-registry`: what looks like the entry point of an unknown registry, defined twice."""
+
+from collections.abc import Iterator
+
+from checks.model import Finding, Severity, code
+from checks.rules.duplicate_registry.ownership import copies
+from checks.rules.wheel_wording import listed_symbols
+from checks.wheel.inspection import Inspection
+from checks.wheel.mangling import qualified_name
+
+
+def suspected_registry(inspection: Inspection) -> Iterator[Finding]:
+    for copy in copies(inspection, inspection.registries.suspected):
+        symbol = copy.holder.symbol
+        name = qualified_name(symbol) or symbol
+        yield inspection.finding(
+            "suspected-registry",
+            copy.holder.binary,
+            Severity.WARNING,
+            subject=name,
+            identity=name,
+            summary=f"More than one library defines {code(name)}, which looks like a registry",
+            message=f"It exports {listed_symbols([symbol])}, as {copy.owner_name} does, and another file imports it. "
+            "If it fills a table, each copy has its own.",
+            fix=f"Keep one definition, in a shared library. A {code('[[registry]]')} entry in the config makes this "
+            f"an error; an {code('[[ignore]]')} entry silences it.",
+        )

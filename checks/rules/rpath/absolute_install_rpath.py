@@ -1,0 +1,231 @@
+"""`absolute-install-rpath`: settings that leave a directory of the build machine in a shipped library's search path."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from enum import Enum, auto
+from itertools import pairwise
+from typing import NamedTuple
+
+from checks.model import Finding, Report, Severity, code
+from checks.source.cmake.genex import link_items
+from checks.source.cmake.graph import Call, Kind, Role, Target
+from checks.source.cmake.values import is_true, shown_path
+from checks.source.cmake.words import BINARY_DIR, SOURCE_DIR, Word, every_option
+from checks.source.links import LOADABLE, is_extension, is_product_folder, routes
+from checks.source.revision import Revision, Sides, judge_graphs
+
+_RULE = "absolute-install-rpath"
+_RELATIVE_FIX = f"Use entries that start with {code('$ORIGIN')}, or {code('@loader_path')} on macOS."
+_FLAG_PROPERTIES = ("LINK_FLAGS", "LINK_OPTIONS")
+_FLAG_VARIABLES = ("CMAKE_SHARED_LINKER_FLAGS", "CMAKE_MODULE_LINKER_FLAGS")
+_RPATH_FLAG = re.compile(r"""(?:-Wl,|LINKER:|,|\s|^)--?rpath(?:[,= ]|\s+-Wl,|\s+-Xlinker\s+)+["']?([^\s,"'>]+)""")
+_ENTRY = re.compile(r"(?:\$\{[^}]*\}|[^:;])+")
+# A variable that is set elsewhere, with the kind of name that absolute paths get.
+_LOCATION = re.compile(
+    r"\$\{(?!CMAKE_INSTALL_(?!PREFIX|FULL_)|.*(?:REL|ORIGIN|RPATH)).*?(?:PREFIX|DIRS?|ROOT|HOME)\}?\}"
+)
+_BUILD_DIRECTORIES = (BINARY_DIR, SOURCE_DIR)
+# Each keeps build directories out of a library that is taken from the build tree.
+_CLEAN_BUILD_TREE = ("BUILD_WITH_INSTALL_RPATH", "SKIP_BUILD_RPATH", "BUILD_RPATH_USE_ORIGIN", "SKIP_RPATH")
+_PACKAGING = ("setup.py", "pyproject.toml")
+_INSTALLS = re.compile(
+    r"""--install\b|--target["', =]+install|["']install["']\s*[,\])]|(?:make|ninja) install"""
+    r"|skbuild|cmake_build_extension"
+)
+_REPAIRS = re.compile(r"patchelf|chrpath|install_name_tool|auditwheel")
+
+
+class Packaging(Enum):
+    """What becomes of the built libraries on their way into the wheel."""
+
+    # Their search paths are rewritten.
+    REPAIRS = auto()
+    # `setup.py` runs CMake's build step alone.
+    COPIES = auto()
+    # The usual way, assumed where nothing else is seen.
+    INSTALLS = auto()
+
+
+class Unrelocated(NamedTuple):
+    """A library that has another's build directory in its search path until it is installed."""
+
+    target: Target
+    library: str
+
+
+def absolute_install_rpath(sides: Sides) -> Report | None:
+    change, head, base = sides
+    repackaged = "setup.py" in change.changed and _packaging(head) is not _packaging(base)
+    if not (sides.concern_cmake or repackaged):
+        return None
+    now, before = _unrelocated(head), _unrelocated(base)
+    # Judging these takes reading `setup.py`, which is not worth it for what the change leaves as it was.
+    same = set() if change.deep or repackaged else set(map(_outline, now)) & set(map(_outline, before))
+    at_head, at_base = (
+        [*_find(revision), *_from_build_tree(revision, [one for one in found if _outline(one) not in same])]
+        for revision, found in ((head, now), (base, before))
+    )
+    return judge_graphs(change, at_head, at_base)
+
+
+def _find(revision: Revision) -> Iterator[Finding]:
+    targets = [target for target in revision.products if target.installs or Kind.EXECUTABLE not in target.kinds]
+    for word, entry in (*_project_entries(revision), *(found for target in targets for found in _entries(target))):
+        if entry.startswith("/") or _LOCATION.match(entry):
+            yield _entry_finding(revision, word, entry)
+    for call, values in _settings(revision, targets, "INSTALL_RPATH_USE_LINK_PATH"):
+        if is_true(values):
+            yield _link_path_finding(revision, call)
+
+
+def _product_settings(revision: Revision, *variables: str) -> Iterator[tuple[Call, Sequence[Word]]]:
+    for call, values in revision.settings(*variables):
+        if call.project.role is not Role.PACKAGE and is_product_folder(call.context.directory):
+            yield call, values
+
+
+def _settings(revision: Revision, targets: Iterable[Target], name: str) -> Iterator[tuple[Call, Sequence[Word]]]:
+    """The assignments to a property, and to the variable that is its default."""
+    yield from _product_settings(revision, f"CMAKE_{name}")
+    for target in targets:
+        yield from ((setting.call, setting.values) for setting in target.properties.get(name, ()))
+
+
+def _project_entries(revision: Revision) -> Iterator[tuple[Word, str]]:
+    for _, values in _product_settings(revision, "CMAKE_INSTALL_RPATH"):
+        yield from _listed(values)
+    for _, values in _product_settings(revision, *_FLAG_VARIABLES):
+        yield from _flagged(values)
+    for call in revision.graph.calls_of("add_link_options"):
+        if is_product_folder(call.context.directory):
+            yield from _flagged(call.args)
+
+
+def _entries(target: Target) -> Iterator[tuple[Word, str]]:
+    yield from _listed(target.values("INSTALL_RPATH"))
+    yield from _flagged([word for name in _FLAG_PROPERTIES for word in target.values(name)])
+    for call in target.calls:
+        if call.name in ("target_link_options", "target_link_libraries"):
+            yield from _flagged(call.args)
+
+
+def _listed(words: Iterable[Word]) -> Iterator[tuple[Word, str]]:
+    for word in every_option(words):
+        for text, _ in link_items(word.text):
+            yield from ((word, entry) for entry in _ENTRY.findall(text) if "$<" not in text)
+
+
+def _flagged(words: Sequence[Word]) -> Iterator[tuple[Word, str]]:
+    for word, following in pairwise((*every_option(words), None)):
+        if word and "rpath" in word.text and "BUILD_INTERFACE" not in word.text:
+            # The directory may be an argument of its own.
+            text = f"{word.text} {following.text}" if following and word.text.endswith("rpath") else word.text
+            yield from ((word, entry) for path in _RPATH_FLAG.findall(text) for entry in _ENTRY.findall(path))
+
+
+def _unrelocated(revision: Revision) -> list[Unrelocated]:
+    graph = revision.graph
+    found = []
+    for target in revision.products:
+        if not (("INSTALL_RPATH" in target.properties or is_extension(target)) and target.kinds & LOADABLE):
+            continue
+        if any(is_true(values) for name in _CLEAN_BUILD_TREE for _, values in _settings(revision, [target], name)):
+            continue
+        libraries = (route.target for route in routes(graph, target) if route.target)
+        if shared := next((library for library in libraries if Kind.SHARED in library.kinds), None):
+            found.append(Unrelocated(target, shared.name))
+    return found
+
+
+def _outline(one: Unrelocated) -> tuple[str, bool, bool]:
+    return one.target.name, bool(one.target.installs), "INSTALL_RPATH" in one.target.properties
+
+
+def _from_build_tree(revision: Revision, candidates: Sequence[Unrelocated]) -> Iterator[Finding]:
+    if not candidates or (packaging := _packaging(revision)) is Packaging.REPAIRS:
+        return
+    installs = list(revision.graph.calls_of("install"))
+    copied = packaging is Packaging.COPIES
+    is_packaged = bool(installs) or not revision.side.files.keys().isdisjoint(_PACKAGING)
+    for target, library in candidates:
+        never_installed = not target.installs and not any(_may_install_anything(call, target) for call in installs)
+        # Its author counts on a search path that only the install step would write.
+        if copied or (is_packaged and never_installed and "INSTALL_RPATH" in target.properties):
+            yield _build_tree_finding(revision, target, library)
+
+
+def _may_install_anything(call: Call, target: Target) -> bool:
+    names = call.args[1:2] if call.texts[:1] == ["TARGETS"] else ()
+    return call.project is target.project and not all(word.known for word in names)
+
+
+def _packaging(revision: Revision) -> Packaging:
+    texts = revision.side.texts(_PACKAGING)
+    script = re.sub(r"(?m)^[ \t]*#.*", "", texts.get("setup.py", ""))
+    if _REPAIRS.search(script) or "tool.cibuildwheel" in texts.get("pyproject.toml", ""):
+        return Packaging.REPAIRS
+    return Packaging.COPIES if "--build" in script and not _INSTALLS.search(script) else Packaging.INSTALLS
+
+
+def _spelling(word: Word, entry: str) -> Word:
+    """The word that brought the entry in, however many variables it has passed through since."""
+    while part := next((one for one in every_option(word.parts) if entry in one.text and one is not word), None):
+        if part.text.startswith(_BUILD_DIRECTORIES) and not part.parts:
+            # One of CMake's own variables, which nobody spelled.
+            break
+        word = part
+    return word
+
+
+def _entry_finding(revision: Revision, word: Word, entry: str) -> Finding:
+    word = _spelling(word, entry)
+    shown = shown_path(entry)
+    what = "a directory of the build machine" if entry.startswith(_BUILD_DIRECTORIES) else "an absolute directory"
+    return Finding(
+        rule=_RULE,
+        severity=Severity.WARNING,
+        subject=shown,
+        summary=f"Installed libraries get {what} in their search path",
+        message=(
+            f"{code(shown)} stays in the search path after installation. "
+            "Libraries are found there on the build machine, and not on a user's."
+        ),
+        fix=_RELATIVE_FIX,
+        identity=(revision.stable_path(word.path), shown),
+        path=word.path,
+        line=word.line,
+    )
+
+
+def _link_path_finding(revision: Revision, call: Call) -> Finding:
+    name = "INSTALL_RPATH_USE_LINK_PATH"
+    return Finding(
+        rule=_RULE,
+        severity=Severity.WARNING,
+        subject=name,
+        summary="Installed libraries get an absolute directory in their search path",
+        message=f"{code(name)} records where each linked library lay on the build machine.",
+        fix=_RELATIVE_FIX,
+        identity=(revision.stable_path(call.path), name),
+        path=call.path,
+        line=call.line,
+    )
+
+
+def _build_tree_finding(revision: Revision, target: Target, library: str) -> Finding:
+    site = target.definitions[0].call.site
+    why = f"{code('setup.py')} does not run the install step" if target.installs else "it is never installed"
+    return Finding(
+        rule=_RULE,
+        severity=Severity.WARNING,
+        subject=target.name,
+        summary="A library that is packaged from the build tree keeps build directories in its search path",
+        message=(
+            f"{code(target.name)} is built with the build directory of {code(library)} in its search path, and {why}. "
+            "A wrong relative entry will go unnoticed on the build machine."
+        ),
+        fix=f"Package what {code('cmake --install')} writes, or set {code('BUILD_WITH_INSTALL_RPATH')}.",
+        identity=(revision.stable_name(target), "build tree"),
+        path=site.path,
+        line=site.line,
+    )

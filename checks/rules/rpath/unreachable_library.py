@@ -1,0 +1,126 @@
+"""`unreachable-library`: the wheel ships the library, but the loader does not get to it."""
+
+from collections.abc import Iterator
+
+from checks.model import Finding, Severity, code
+from checks.phrases import listed
+from checks.rules.wheel_wording import failure, needs, search_path_name
+from checks.wheel.facts import Binary, Format, Kind
+from checks.wheel.filenames import stable_name
+from checks.wheel.inspection import Inspection
+from checks.wheel.load.installation import Installation
+from checks.wheel.load.loader import Miss
+from checks.wheel.providers.resolution import Source
+from checks.wheel.tags import System
+
+_NEAR_MISS = 0.8
+
+
+def unreachable_library(inspection: Inspection) -> Iterator[Finding]:
+    installation = inspection.installation
+    brought = _brought_along(installation)
+    for supply in inspection.supplied_by(Source.OUT_OF_REACH):
+        miss, meant, root = supply.miss, supply.miss.meant, supply.miss.load.root
+        if meant is None:
+            continue
+        cause, fix = _diagnose(installation, miss, meant)
+        script = _preloader(installation, brought, miss, meant)
+        if script:
+            outcome = f"It loads only if {code(script)} has loaded that library first."
+        elif miss.need.optional:
+            outcome = "The link is weak, so it loads without that library."
+        else:
+            outcome = f"Unless something else has loaded it first, {failure(root)}."
+        is_minor = script or miss.need.optional or root.kind is Kind.EXECUTABLE
+        yield inspection.finding(
+            "unreachable-library",
+            miss.asker,
+            Severity.WARNING if is_minor else Severity.ERROR,
+            subject=miss.name,
+            identity=inspection.key(meant),
+            summary=f"{code(stable_name(miss.name))} is in the wheel, but the loader cannot reach it",
+            message=f"{needs(miss)}. {cause} {outcome}",
+            fix=fix,
+        )
+
+
+def _brought_along(installation: Installation) -> dict[str, str]:
+    """The binaries that come with those that Python code loads by path, and the file that does it."""
+    scripts = dict(installation.wheel.preloads)
+    pending = list(scripts)
+    for path in pending:
+        for provider in installation.linkage.links.get(path, {}).values():
+            if provider.path not in scripts:
+                scripts[provider.path] = scripts[path]
+                pending.append(provider.path)
+    return scripts
+
+
+def _preloader(installation: Installation, brought: dict[str, str], miss: Miss, meant: Binary) -> str | None:
+    # A file that was loaded by path answers to its SONAME only, and on musl not even to that.
+    if meant.soname != miss.need.name or installation.platform.system is System.MUSL:
+        return None
+    if meant.path in installation.wheel.preloads:
+        return installation.wheel.preloads[meant.path]
+    # A script that only brings it along counts if it belongs to a package above the asker; any other may never run.
+    script = brought.get(meant.path, "")
+    return script if miss.load.root.path.startswith(script.rpartition("/")[0] + "/") else None
+
+
+def _diagnose(installation: Installation, miss: Miss, meant: Binary) -> tuple[str, str]:
+    """Why the loader misses it, and the fix."""
+    asker, name, layout = miss.asker, miss.need.name, installation.layout
+    hop = layout.hop(asker, meant)
+    is_searched = name.startswith("@rpath/") if asker.format is Format.MACHO else "/" not in name
+    if meant.name != miss.name:
+        return _renamed(installation, miss, meant)
+    where = f"The wheel has it in {code(layout.shown(layout.folder_of(meant)))}"
+    if not is_searched or (asker.format is Format.MACHO and name != f"@rpath/{miss.name}"):
+        return f"{where}, which is not where that name points.", _relink(miss, meant, hop)
+    kind = search_path_name(asker)
+    add = f"Add {code(hop)} to the {code('INSTALL_RPATH')} of {code(stable_name(asker.name))}."
+    if near := _near_miss(installation, asker, meant):
+        return f"{where}, but its {kind} entry {code(near[0])} {near[1]}.", f"Change {code(near[0])} to {code(hop)}."
+    cause = f"its {kind} has only {listed(asker.search_path)}" if asker.search_path else "it has no search path"
+    if miss.load.parent and installation.platform.system is System.GLIBC:
+        if asker.runpath is not None:
+            cause += ", and a library with a RUNPATH inherits no path"
+        elif miss.load.parent.binary.runpath:
+            cause += f", and the RUNPATH of {code(miss.load.parent.binary.name)} does not pass down"
+    return f"{where}, but {cause}.", add
+
+
+def _renamed(installation: Installation, miss: Miss, meant: Binary) -> tuple[str, str]:
+    links = [path for path in installation.wheel.placeholders if path.rpartition("/")[2] == miss.name]
+    cause = f"The wheel has it as {code(meant.path)}, but the loader searches by file name."
+    if links:
+        cause += f" {code(links[0])} is a link, which pip installs as a text file."
+    if links or meant.name.startswith(miss.name):
+        return cause, f"Ship the file itself under the name {code(miss.name)}; a wheel cannot hold symbolic links."
+    return cause, _relink(miss, meant, installation.layout.hop(miss.asker, meant))
+
+
+def _relink(miss: Miss, meant: Binary, hop: str) -> str:
+    if miss.asker.format is Format.MACHO:
+        return f"Run {code(f'install_name_tool -change {miss.need.name} {hop}/{meant.name}')} on the file."
+    if miss.asker.format is Format.PE:
+        return f"Run the repair tool over this file too, so that it imports {code(meant.name)}."
+    command = code(f"patchelf --replace-needed {miss.need.name} {meant.name}")
+    return f"Run {command} on the file, and have {code(hop)} in its search path."
+
+
+def _near_miss(installation: Installation, asker: Binary, meant: Binary) -> tuple[str, str] | None:
+    """An entry that was meant to lead to the library, and what it does instead."""
+    from difflib import get_close_matches
+
+    layout = installation.layout
+    wanted = layout.folder_of(meant)
+    astray = {}
+    for entry in asker.search_path:
+        place = layout.follow(asker, entry)
+        if place and place.path == wanted and place.obstacle:
+            return entry, f"passes through {code(layout.shown(place.obstacle))}, which does not exist"
+        if place and not layout.holds_files(place.path):
+            astray[layout.shown(place.path)] = entry
+    closest = get_close_matches(layout.shown(wanted), astray, n=1, cutoff=_NEAR_MISS)
+    return (astray[closest[0]], f"leads to {code(closest[0])}") if closest else None

@@ -1,1 +1,0 @@
-"""Rules on CMake code and other build files."""

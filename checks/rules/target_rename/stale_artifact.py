@@ -1,0 +1,187 @@
+"""`stale-artifact`: a script, project file or CMake string names a file that no target builds any more."""
+
+import re
+from collections.abc import Iterator
+from posixpath import basename
+
+from checks.model import Finding, code
+from checks.rules.target_rename.describe import text_hit, use_hit
+from checks.rules.target_rename.effects import Effect, Phase
+from checks.rules.target_rename.hits import Hit
+from checks.source.cmake.lexer import Script
+from checks.source.cmake.uses import Position, Use
+from checks.source.renames.products import PROGRAM, LostFile
+from checks.source.renames.rename import Rename
+from checks.source.renames.search import Occurrence
+
+RULE = "stale-artifact"
+
+_QUOTES = re.compile("[\"']")
+_PATH_BEFORE = re.compile(r"(?<![^\s=:,(\[`])[^\s=:,(\[`]*/$")
+_COMPUTED_SUFFIX = re.compile(r"\.?\*|\.[$%{]|\$\{?\w*(?:SUFFIX|EXT)", re.IGNORECASE)
+_SYSTEM_FOLDER = re.compile(r"(?:/usr)?/(?:s?bin|lib|lib64|system)/|//")
+_PROGRAM_FOLDERS = frozenset({"bin", "Release", "Debug", "RelWithDebInfo", "MinSizeRel"})
+_BUILD_FOLDER = re.compile(r"build|binary|(?<![a-z])out|cmake-", re.IGNORECASE)
+_COPY = re.compile(r"(?:^|[\s;&])(?:(?:cp|mv|ln)(?:\s+-\S+)*\s+[^-\s;&|][^;&|]*\s|-o(?:utput)?\s+)\S*$")
+_LAST_ARGUMENT = re.compile(r"""["']?\s*(?:$|[;&|#-])""")
+_RULE_TARGETS = re.compile(r"[^:=#]*:(?!=)")
+_CMAKE_RUN = re.compile(r"(?:cmake|CMAKE[)}]) +(?:-[-BDGS]|\.)")
+_TAKE_FILES = ("target_link_libraries", "set_target_properties", "set_property")
+_MAKES_FILES = frozenset({"add_custom_command", "add_custom_target", "install", "file", "configure_file"})
+
+
+def stale_artifact(rename: Rename) -> Iterator[Hit]:
+    words = [(word, file) for word, file in named_files(rename) if not word.is_prose]
+    bridges = [word for word, file in words if _is_bridge(rename, word, file)]
+    remade = {word.name for word in bridges if isinstance(word.file, Script)}
+    # Where a Makefile has a rule for the file, there is a second build that still makes it.
+    by_make = {file.stem for word, file in words if _is_made_by_rule(word)}
+    copied = {word.name for word in bridges}
+    bridged = {(word.name, word.file.path) for word in bridges}
+    for word, file in words:
+        if word.name not in remade and file.stem not in by_make and (word.name, word.file.path) not in bridged:
+            yield _in_text(word, file, certain=word.name not in copied and _is_certain(word, file))
+    yield from _in_find_library(rename)
+    yield from _in_computed_names(rename)
+
+
+def _in_find_library(rename: Rename) -> Iterator[Hit]:
+    for use in rename.uses:
+        file = rename.libraries.get(use.name)
+        if file and not file.new_stem and basename(use.call.path).startswith("Find"):
+            # A Find module looks for the system's copy.
+            continue
+        if file and use.position is Position.FIND_LIBRARY and file.new_stem not in use.call.texts:
+            required = "REQUIRED" in use.call.texts
+            effect = Effect(Phase.CONFIGURE if required else Phase.SILENT, "the library is not found")
+            yield use_hit(
+                RULE, use, effect, summary=_summary(file), fix=_fix(file), cause=file.place, new=file.new_stem
+            )
+
+
+def named_files(rename: Rename) -> Iterator[tuple[Occurrence, LostFile]]:
+    """Each word that means a lost file, in prose too."""
+    for word in rename.occurrences if rename.files else ():
+        file = rename.files.get(word.name) or _library_by_stem(rename, word)
+        if file is None:
+            continue
+        path = _PATH_BEFORE.search(_QUOTES.sub("", word.left).replace("\\", "/"))
+        folder = path[0] if path else ""
+        if not _SYSTEM_FOLDER.match(folder) and (file.form != PROGRAM or _is_program(rename, word, file, folder)):
+            yield word, file
+
+
+def _library_by_stem(rename: Rename, word: Occurrence) -> LostFile | None:
+    name = word.name
+    if name.startswith("-l"):
+        return rename.libraries.get(name[2:])
+    if not _COMPUTED_SUFFIX.match(word.right):
+        return None
+    if word.left.endswith("LIBRARY_PREFIX}"):
+        return rename.libraries.get(name)
+    file = rename.libraries.get(name[3:]) if name.startswith("lib") else None
+    # A pattern does no harm by matching nothing, unless it was meant to match the successor.
+    return file if file and (file.new_stem or "*" not in word.right[:2]) else None
+
+
+def _in_computed_names(rename: Rename) -> Iterator[Hit]:
+    """File names that CMake code puts together, as in `lib${name}.a`."""
+    for call in rename.change.head.graph.calls_of(*_TAKE_FILES) if rename.libraries else ():
+        for word in call.words:
+            file = rename.files.get(word.text.rpartition("/")[2]) if word.parts else None
+            if file and file.stem in rename.libraries and any(part.text == file.stem for part in word.parts):
+                use = Use(file.stem, Position.PASSED, word, call)
+                effect = Effect(Phase.BUILD, f"it becomes {code(file.name)}, which no target builds")
+                yield use_hit(
+                    RULE, use, effect, summary=_summary(file), fix=_fix(file), cause=file.place, new=file.new_stem
+                )
+
+
+def _is_program(rename: Rename, word: Occurrence, file: LostFile, folder: str) -> bool:
+    """A program's name is often a plain word or its folder's, so it counts only at the end of a path into a build."""
+    if not folder or word.right.startswith(("/", "\\", "*", "$")):
+        return False
+    parent = basename(folder.rstrip("/"))
+    if rename.change.base.has_path_ending(f"{parent}/{word.name}"):
+        return False
+    directory = file.old.definitions[0].call.context.directory
+    if parent in _PROGRAM_FOLDERS or (folder == "./" and not rename.change.base.has_path_ending(word.name)):
+        return True
+    in_build = _BUILD_FOLDER.search(folder) is not None or "$" in folder
+    return in_build and (parent == basename(directory) or _BUILD_FOLDER.search(parent) is not None)
+
+
+def _is_bridge(rename: Rename, word: Occurrence, file: LostFile) -> bool:
+    """Whether the line makes or tries the old name on purpose, as a copy of the new file does."""
+    if file.new_name and re.search(rf"(?<![\w-]){re.escape(file.new_name)}(?![\w/-])", f"{word.left} {word.right}"):
+        return True
+    if _COPY.search(word.left) and _LAST_ARGUMENT.match(word.right) and word.name not in word.left:
+        return True
+    command = word.file.command_at(word.offset) if isinstance(word.file, Script) else None
+    if rename.on_tip or command is None or command.name not in _MAKES_FILES:
+        return False
+    return word.line in rename.change.added_lines(word.file.path)
+
+
+def _is_makefile(word: Occurrence) -> bool:
+    return word.file.path.lower().endswith(("makefile", ".mk"))
+
+
+def _is_made_by_rule(word: Occurrence) -> bool:
+    before_colon = not word.left.startswith("\t") and _RULE_TARGETS.match(word.right) and ":" not in word.left
+    return _is_makefile(word) and bool(before_colon) and "=" not in word.left and not _runs_cmake(word)
+
+
+def _runs_cmake(word: Occurrence) -> bool:
+    return _CMAKE_RUN.search(word.file.text) is not None
+
+
+def _is_certain(word: Occurrence, file: LostFile) -> bool:
+    if _is_makefile(word) and not _runs_cmake(word):
+        return False
+    if file.form == PROGRAM:
+        # `./name` may be anything that the script made or fetched.
+        return not word.left.endswith("./")
+    if word.name != file.name:
+        # Without a successor, a stem may be meant to find the system's library.
+        return file.new_stem is not None
+    return file.by_default or "BUILD_SHARED_LIBS" in word.file.text
+
+
+def _in_text(word: Occurrence, file: LostFile, *, certain: bool) -> Hit:
+    linked = word.name.startswith("-l") or (file.form != PROGRAM and word.file.path.endswith((".pbxproj", ".xcconfig")))
+    phase = Phase.LINK if linked else Phase.BUILD if isinstance(word.file, Script) else Phase.RUN
+    effect = Effect(phase, "no target builds that file", certain)
+    finding = Finding(
+        rule=RULE,
+        severity=effect.severity,
+        subject=word.name,
+        summary=_summary(file),
+        message=f"Using {code(word.name)} {effect.text}.",
+        fix=_fix(file),
+        identity=(word.name, word.file.path),
+        path=word.file.path,
+        line=word.line,
+        related=(file.place,),
+    )
+    by_stem = file.new_stem and word.name.removesuffix(file.stem) + file.new_stem
+    return text_hit(word, finding, file.new_name if word.name == file.name else by_stem, effect)
+
+
+def _summary(file: LostFile) -> str:
+    name, target = code(file.name), code(file.old.name)
+    if file.new_name:
+        return f"{name} is now built as {code(file.new_name)}, but the old file name is still used"
+    event = file.loss.event if file.loss and not file.loss.new_name else "changed its type"
+    return f"{name} is no longer built, because {target} {event}, but the file name is still used"
+
+
+def _fix(file: LostFile) -> str:
+    if file.new_name is None:
+        return f"Stop using {code(file.name)}, or keep building it."
+    target = file.loss.new_name if file.loss else file.old.name
+    keep = f"set_target_properties({target} PROPERTIES OUTPUT_NAME {file.stem})"
+    return (
+        f"Write {code(file.new_name)} ({code('wheeltapper cmake --patch')} prints the edits), "
+        f"or keep the old file name with {code(keep)}."
+    )

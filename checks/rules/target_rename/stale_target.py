@@ -1,0 +1,110 @@
+"""`stale-target`: CMake code or a script names a target that no longer exists."""
+
+from collections.abc import Iterator
+
+from checks.model import Finding, Place, code
+from checks.rules.target_rename.describe import replace_advice, text_hit, use_hit
+from checks.rules.target_rename.effects import Effect, Phase, effect_of
+from checks.rules.target_rename.hits import Hit
+from checks.source.cmake.graph import Graph, Target
+from checks.source.cmake.lexer import Command, Script
+from checks.source.cmake.uses import Position, Use
+from checks.source.renames.broken_targets import BrokenTargets
+from checks.source.renames.build_commands import Asker, asker
+from checks.source.renames.losses import Fate, Loss
+from checks.source.renames.rename import Rename, Stale
+
+RULE = "stale-target"
+
+
+def stale_target(rename: Rename) -> Iterator[Hit]:
+    tested = _tested_by_block(rename.change.head.graph)
+    broken = BrokenTargets(rename.change)
+    for stale in rename.stale:
+        effect = None if stale.loss and stale.loss.shim else effect_of(stale.use, Fate.GONE)
+        if effect and not _supports_both(stale.use, stale.new_name, tested):
+            if stale.use.name in rename.losses.after.targets and _is_optional_in_wrapper(stale.use):
+                effect = effect._replace(certain=False)
+            elif (owner := _linker(stale.use)) and (source := broken.missing_source(owner)):
+                why = f"{code(owner.name)} could not be built before either, as {code(source)} is missing"
+                effect = effect._replace(why=why, certain=False)
+            summary, fix, cause = _explanation(stale)
+            yield use_hit(RULE, stale.use, effect, summary=summary, fix=fix, cause=cause, new=stale.new_name)
+    for loss, hit in requested_by_scripts(rename, RULE):
+        if loss.fate is Fate.GONE:
+            yield hit
+
+
+def requested_by_scripts(rename: Rename, rule: str) -> Iterator[tuple[Loss, Hit]]:
+    """Each place where a build tool is asked for a name that it cannot build."""
+    for word in rename.occurrences if rename.unbuildable else ():
+        loss = rename.unbuildable.get(word.name)
+        if loss is None or (tool := asker(word)) is None or word.is_prose:
+            continue
+        if isinstance(word.file, Script) and tool is not Asker.CMAKE:
+            continue
+        who = tool.value if tool is Asker.SETTING else code(tool.value)
+        why = "a shim has nothing to build" if loss.shim else "there is no such target"
+        # `make` may as well be reading a Makefile that CMake did not write.
+        effect = Effect(Phase.BUILD, why, certain=tool is not Asker.MAKE)
+        finding = Finding(
+            rule=rule,
+            severity=effect.severity,
+            subject=word.name,
+            summary=summary_of(loss),
+            message=f"Asking {who} for {code(word.name)} {effect.text}.",
+            fix=replace_advice(loss.name, loss.new_name, loss),
+            identity=(word.name, word.file.path),
+            path=word.file.path,
+            line=word.line,
+            related=(loss.place,),
+        )
+        yield loss, text_hit(word, finding, loss.new_name, effect)
+
+
+def summary_of(loss: Loss) -> str:
+    name = code(loss.name)
+    if loss.fate is Fate.GONE:
+        return f"CMake target {name} {loss.event}, but the old name is still used"
+    what = {Fate.ALIAS: "an ALIAS of", Fate.INTERFACE: "an INTERFACE shim for", Fate.STUB: "a stand-in for"}[loss.fate]
+    return f"CMake target {name} is now {what} {code(loss.new_name)}, but is used where the real target is needed"
+
+
+def _explanation(stale: Stale) -> tuple[str, str, Place]:
+    """The summary, the fix and the line to blame."""
+    name, loss, export = stale.use.name, stale.loss, stale.export
+    fix = replace_advice(name, stale.new_name, loss)
+    if loss and loss.name == name:
+        return summary_of(loss), fix, loss.place
+    assert export is not None
+    event = f"is now exported as {code(stale.new_name)}" if stale.new_name else "is no longer exported"
+    was = export.was.word
+    cause = loss.place if loss else Place("was exported at", was.path, was.line, at_base=True)
+    return f"{code(name)} {event}, but projects that find the package still use it", fix, cause
+
+
+def _linker(use: Use) -> Target | None:
+    links = use.position is Position.LINK and use.call.name == "target_link_libraries"
+    return use.call.project.targets.get(use.call.args[0].text) if links else None
+
+
+def _is_optional_in_wrapper(use: Use) -> bool:
+    """A shared function may name a target under a condition that only the projects which have it meet."""
+    return bool(use.call.context.wrappers and use.word.branches) and use.word.command not in use.call.context.wrappers
+
+
+def _supports_both(use: Use, new: str | None, tested: set[tuple[Command, str]]) -> bool:
+    """Whether the code falls back to the old name on purpose, as in `if(TARGET new) ... elseif(TARGET old)`."""
+    blocks = [branch.block for branch in use.call.context.branches] if use.guarded else []
+    blocks += [_block_of(use.call.command)] if use.call.name == "if" else []
+    return any((block, new) in tested for block in blocks)
+
+
+def _tested_by_block(graph: Graph) -> set[tuple[Command, str]]:
+    """The target names that each `if` spells out in any of its clauses."""
+    tests = {call.command for call in graph.calls_of("if")}
+    return {(_block_of(test), word.strip('"')) for test in tests for word in test.arguments}
+
+
+def _block_of(test: Command) -> Command:
+    return test.branches[-1].block if test.name == "elseif" and test.branches else test

@@ -1,0 +1,91 @@
+"""`whole-archive-dropped`: a file linked a library whole, and after its rename no longer does."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from checks.model import Finding, Place, Severity, code
+from checks.rules.target_rename.hits import Hit
+from checks.source.cmake.graph import Kind
+from checks.source.cmake.uses import Position, Use, find_uses, is_foreign
+from checks.source.renames.losses import Loss
+from checks.source.renames.rename import Rename
+
+_LINKING = ("target_link_libraries", "target_link_options", "link_libraries", "set_target_properties", "set_property")
+_WHOLE_ARCHIVE = re.compile(r"(?<!no-)whole-archive|force_load|/WHOLEARCHIVE", re.IGNORECASE)
+
+
+def whole_archive_dropped(rename: Rename) -> Iterator[Hit]:
+    losses = rename.losses
+    renamed = {loss.name: loss for loss in losses if _is_renamed_archive(loss)}
+    before = (
+        _by_name(filter(_is_whole, find_uses(losses.before.calls_of(*_LINKING), renamed.keys()))) if renamed else {}
+    )
+    names = {each for name in before for each in _names(renamed[name])}
+    commands = (*_LINKING, *filter(is_foreign, losses.after.calls_by_name))
+    after = _by_name(find_uses(losses.after.calls_of(*commands), names)) if names else {}
+    for name, dropped in before.items():
+        loss = renamed[name]
+        uses = [use for each in _names(loss) for use in after.get(each, ())]
+        # A command from another package may well do it.
+        whole = [use for use in uses if _is_whole(use) or (use.position is Position.PASSED and "link" in use.call.name)]
+        passed_on = next((use for use in whole if _is_passed_on(use, loss)), None)
+        was_whole = {losses.head_path(use.word.path): use for use in dropped}
+        if passed_on and not any(_is_passed_on(use, loss) for use in dropped):
+            # The option moved to the library itself.
+            continue
+        still_used = {use.word.path for use in uses} | {loss.place.path}
+        unread = {gap.path for gap in losses.after.gaps}
+        for path in sorted(was_whole.keys() & still_used - {use.word.path for use in whole} - unread):
+            yield Hit(_finding(loss, path, was_whole[path], passed_on))
+
+
+def _is_renamed_archive(loss: Loss) -> bool:
+    """The linker takes all of an OBJECT or shared library anyway."""
+    successor = loss.heirs.successor
+    return successor is not None and not loss.heirs.forwarded and not successor.kinds <= {Kind.OBJECT, Kind.SHARED}
+
+
+def _names(loss: Loss) -> set[str]:
+    successor = loss.heirs.successor
+    return {loss.name, successor.name, *(export.name for export in successor.exports)} if successor else set()
+
+
+def _by_name(uses: Iterable[Use]) -> dict[str, list[Use]]:
+    index = defaultdict(list)
+    for use in uses:
+        index[use.name].append(use)
+    return index
+
+
+def _is_whole(use: Use) -> bool:
+    in_option = use.position is Position.FILE and any(map(_WHOLE_ARCHIVE.search, use.call.texts))
+    return in_option or use.whole_archive
+
+
+def _is_passed_on(use: Use, loss: Loss) -> bool:
+    """Whether the library, or its shim, makes everything that links it link it whole."""
+    owner = use.call.project.targets.get(use.call.args[0].text)
+    return (
+        owner is not None and owner in (loss.old, loss.heirs.successor, loss.shim) and "PRIVATE" not in use.call.texts
+    )
+
+
+def _finding(loss: Loss, path: str, was: Use, passed_on: Use | None) -> Finding:
+    old, new = code(loss.name), code(loss.new_name)
+    related = [Place("the dropped line", was.word.path, was.word.line, at_base=True), loss.place]
+    risk = "The linker may discard its static initializers, which fails at run time."
+    if passed_on:
+        risk += f" It is harmless if this build gets the option that {new} passes on to its users."
+        related.insert(1, Place("passed on at", passed_on.word.path, passed_on.word.line))
+    return Finding(
+        rule="whole-archive-dropped",
+        severity=Severity.WARNING,
+        subject=loss.name,
+        summary=f"{old} was linked whole, and since its rename to {new} is not",
+        message=f"This file no longer asks for all of {new} to be linked, as it did for {old}. {risk}",
+        fix=f"If anything in {new} registers itself at start-up, put the dropped line back with the new name.",
+        identity=(loss.name, path),
+        path=path,
+        related=tuple(related),
+    )

@@ -1,0 +1,1 @@
+"""Facts about a source tree and a change to it."""

@@ -1,0 +1,1 @@
+"""Reads CMake code without running it: lexer, evaluator and target graph."""

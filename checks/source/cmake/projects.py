@@ -1,0 +1,111 @@
+"""Evaluates a whole tree: the repository's own project first, then every file that it does not reach."""
+
+from collections.abc import Iterator, Mapping
+from posixpath import dirname, join
+
+from checks.source.cmake.blocks import Program, parse
+from checks.source.cmake.evaluator import Evaluator
+from checks.source.cmake.files import is_foreign_template, is_listfile
+from checks.source.cmake.graph import Gap, Graph, Project, Role
+from checks.source.cmake.locate import Locator, package_of
+from checks.source.cmake.reuse import Runs
+from checks.source.cmake.scope import Scope
+from checks.source.cmake.targets import collect_targets
+
+MAX_FILE_BYTES = 8 << 20
+
+# By path and blob id, so that revisions share the files that they have in common.
+ParseCache = dict[tuple[str, str], Program]
+
+
+def evaluate(files: Mapping[str, str], contents: Mapping[str, bytes], parsed: ParseCache, runs: Runs) -> Graph:
+    """The graph of the CMake files in `files` (path to blob id). Those without `contents` become gaps."""
+    programs, gaps = _parse_all(files, contents, parsed)
+    graph = Graph({path: program.script for path, program in programs.items()}, gaps=gaps)
+    evaluator = Evaluator(graph, programs, Locator(files, programs), runs.setdefault(frozenset(files), {}))
+    for path in sorted(programs, key=lambda path: _start_order(programs[path])):
+        if path not in graph.reached:
+            project = _new_project(graph, path, _role(graph, programs[path]))
+            inherits = project.role is Role.FRAGMENT
+            evaluator.run_project(project, _scope_above(evaluator, path) if inherits else None)
+    for path, program in programs.items():
+        for function in program.functions:
+            if function not in evaluator.called:
+                project = Project(path, Role.UNCALLED, graph.reached[path].project)
+                graph.projects.append(project)
+                evaluator.run_uncalled(function, project, _scope_above(evaluator, path))
+    for call in graph.calls:
+        graph.calls_by_name.setdefault(call.name, []).append(call)
+    _mark_package_users(graph)
+    collect_targets(graph)
+    return graph
+
+
+def _parse_all(
+    files: Mapping[str, str], contents: Mapping[str, bytes], parsed: ParseCache
+) -> tuple[dict[str, Program], list[Gap]]:
+    programs, gaps = {}, []
+    for path, blob in sorted(files.items()):
+        if path not in contents:
+            gaps.append(Gap(path, "its content is not available"))
+        elif len(contents[path]) > MAX_FILE_BYTES:
+            gaps.append(Gap(path, f"it is larger than {MAX_FILE_BYTES >> 20} MiB"))
+        else:
+            if (path, blob) not in parsed:
+                parsed[path, blob] = parse(path, contents[path])
+            program = parsed[path, blob]
+            if not is_foreign_template(program.script):
+                programs[path] = program
+                gaps += [Gap(path, f"{what} at line {line}") for what, line in program.script.problems[:1]]
+    return programs, gaps
+
+
+def _declares_project(program: Program) -> bool:
+    return any(command.name == "project" for command in program.script.commands)
+
+
+def _start_order(program: Program) -> tuple[bool, bool, int, str]:
+    """Whatever may reach other files comes before them."""
+    path = program.script.path
+    stands_alone = is_listfile(path) and (path == "CMakeLists.txt" or _declares_project(program))
+    return not is_listfile(path), not stands_alone, path.count("/"), path
+
+
+def _role(graph: Graph, program: Program) -> Role:
+    path = program.script.path
+    if is_listfile(path):
+        return Role.PROJECT if not graph.projects or _declares_project(program) else Role.FRAGMENT
+    return Role.FRAGMENT if package_of(path) is None else Role.PACKAGE
+
+
+def _listfiles_above(path: str) -> Iterator[str]:
+    folder = dirname(path)
+    while True:
+        if (listfile := join(folder, "CMakeLists.txt")) != path:
+            yield listfile
+        if not folder:
+            return
+        folder = dirname(folder)
+
+
+def _new_project(graph: Graph, path: str, role: Role) -> Project:
+    above = (graph.reached[listfile].project for listfile in _listfiles_above(path) if listfile in graph.reached)
+    project = Project(path, role, next(above, graph.projects[0] if graph.projects else None))
+    project.finds_own_package = role is Role.PACKAGE
+    graph.projects.append(project)
+    return project
+
+
+def _scope_above(evaluator: Evaluator, path: str) -> Scope | None:
+    scopes = evaluator.final_scopes
+    return next((scopes[listfile] for listfile in _listfiles_above(path) if listfile in scopes), None)
+
+
+def _mark_package_users(graph: Graph) -> None:
+    graph.packages.update(package_of(project.root) or "" for project in graph.projects if project.role is Role.PACKAGE)
+    graph.packages.update(call.args[0].text.lower() for call in list(graph.calls_of("project"))[:1])
+    for call in graph.calls_of("configure_file", "configure_package_config_file"):
+        graph.packages.update(package_of(word.text) or "" for word in call.args[1:2])
+    for call in graph.calls_of("find_package", "find_dependency"):
+        if call.args[0].text.lower() in graph.packages:
+            call.project.finds_own_package = True

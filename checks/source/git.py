@@ -1,0 +1,145 @@
+"""Reads revisions of a local git repository, bare, shallow and partial ones too.
+
+Only plumbing that prints stored objects is used, so no hook, filter, pager or file-system monitor runs,
+and every transport is forbidden, so a partial clone fetches nothing.
+"""
+
+import os
+import subprocess
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from checks.model import InputError
+from checks.tree import SourceTree
+
+_SETTINGS = ("core.fsmonitor=false", f"core.hooksPath={os.devnull}", "protocol.allow=never", "core.warnAmbiguousRefs=0")
+# An empty GIT_ALLOW_PROTOCOL outranks the repository's settings, also in versions that lack GIT_NO_LAZY_FETCH.
+_ENVIRONMENT = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "", "GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C"}
+# Set inside a git hook, where they would outrank `--repo`.
+_INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR")
+
+
+class Git:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._environment = {name: value for name, value in os.environ.items() if name not in _INHERITED} | _ENVIRONMENT
+
+    def run(self, *arguments: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+        settings = [part for setting in _SETTINGS for part in ("-c", setting)]
+        command = ["git", "--no-pager", "-C", str(self.folder), *settings, *arguments]
+        try:
+            return subprocess.run(command, input=stdin, capture_output=True, env=self._environment, check=False)
+        except (OSError, ValueError) as error:
+            raise InputError(f"cannot run git: {error}") from error
+
+    def output(self, *arguments: str, failure: str) -> bytes:
+        done = self.run(*arguments)
+        if done.returncode:
+            lines = done.stderr.decode(errors="replace").splitlines()
+            cause = next((line.removeprefix("fatal: ") for line in lines if line.startswith("fatal: ")), None)
+            raise InputError(f"{failure}: {cause}" if cause else failure)
+        return done.stdout
+
+    def commit(self, revision: str) -> str:
+        arguments = ("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
+        found = self.output(*arguments, failure=f"unknown revision {revision!r} in {self.folder}").decode().strip()
+        if not found.isalnum():
+            raise InputError(f"{revision!r} is not a single revision")
+        return found
+
+    def blobs(self, ids: Collection[str]) -> dict[str, bytes]:
+        """The blobs that the clone has."""
+        output = self.run("cat-file", "--batch", "--buffer", stdin="\n".join(ids).encode()).stdout
+        found, position = {}, 0
+        while (end := output.find(b"\n", position)) >= 0:
+            blob, *description = output[position:end].decode(errors="replace").split()
+            position = end + 1
+            if len(description) == 2 and position + (size := int(description[1])) <= len(output):
+                found[blob] = output[position : position + size]
+                position += size + 1
+        return found
+
+
+def path_text(path: bytes) -> str:
+    return path.decode(errors="backslashreplace")
+
+
+class CommitTree:
+    def __init__(self, git: Git, commit: str, like: "CommitTree | None" = None) -> None:
+        """`like` is a similar tree, from whose list of files this one's is made quickly."""
+        self._git = git
+        self._commit = commit
+        self._like = like
+
+    @cached_property
+    def files(self) -> Mapping[str, str]:
+        failure = f"cannot list the files of {self._commit[:10]}"
+        if self._like:
+            options = ("-r", "-z", "--no-renames", "--no-relative", "--no-abbrev")
+            difference = self._git.output("diff-tree", *options, self._like._commit, self._commit, failure=failure)
+            return _updated(self._like.files, path_text(difference).split("\0"))
+        listing = path_text(self._git.output("ls-tree", "-rz", "--full-tree", self._commit, failure=failure))
+        # Each row is "<mode> blob <id>\t<path>", and a regular file's mode starts with 100.
+        tab = len("100644 blob ") + len(self._commit)
+        return {row[tab + 1 :]: row[tab - len(self._commit) : tab] for row in listing.split("\0") if row[:3] == "100"}
+
+    def read(self, paths: Collection[str]) -> Mapping[str, bytes]:
+        ids = {path: self.files[path] for path in paths if path in self.files}
+        wanted = set(ids.values())
+        blobs = self._git.blobs(wanted)
+        if len(blobs) < len(wanted):
+            # In a partial clone git stops at the first blob that it may not fetch.
+            blobs |= self._git.blobs((wanted & self._present) - blobs.keys())
+        return {path: blobs[blob] for path, blob in ids.items() if blob in blobs}
+
+    @cached_property
+    def _present(self) -> set[str]:
+        arguments = ("rev-list", "--objects", "--no-object-names", "--missing=print", f"{self._commit}^{{tree}}")
+        return set(self._git.run(*arguments).stdout.decode(errors="replace").split())
+
+
+def _updated(files: Mapping[str, str], difference: list[str]) -> dict[str, str]:
+    """Each path in `difference` follows ":<old mode> <mode> <old id> <id> <status>"."""
+    updated = dict(files)
+    for row, path in zip(difference[::2], difference[1::2], strict=False):
+        _, mode, _, blob, _ = row.split()
+        updated.pop(path, None)
+        if mode.startswith("100"):
+            updated[path] = blob
+    return updated
+
+
+class Revisions(NamedTuple):
+    # The merge base.
+    base: SourceTree
+    head: SourceTree
+    # The base branch's tip, if it has moved on from the merge base.
+    tip: SourceTree | None
+    base_sha: str
+    # For a work tree, the commit that is checked out.
+    head_sha: str
+
+
+@contextmanager
+def open_revisions(repo: Path, base: str, head: str | None) -> Iterator[Revisions]:
+    """The trees to compare. Without `head` the work tree is the head."""
+    if not repo.is_dir():
+        raise InputError(f"{repo} is not a folder")
+    git = Git(repo)
+    git.output("rev-parse", "--git-dir", failure=f"cannot read {repo} as a git repository")
+    tip_sha, head_sha = git.commit(base), git.commit(head or "HEAD")
+    failure = f"{base} and {head or 'HEAD'} have no common ancestor; in a shallow clone, fetch more history"
+    base_sha = git.output("merge-base", tip_sha, head_sha, failure=failure).decode().strip()
+    base_tree = CommitTree(git, base_sha)
+    head_tree: SourceTree
+    if head is None:
+        from checks.source.worktree import WorkTree
+
+        head_tree = WorkTree(git)
+    else:
+        head_tree = CommitTree(git, head_sha, base_tree)
+    tip = CommitTree(git, tip_sha, base_tree) if tip_sha != base_sha else None
+    yield Revisions(base_tree, head_tree, tip, base_sha, head_sha)

@@ -1,0 +1,120 @@
+"""The Pythons and platforms that a project builds wheels for, and those on which its jobs install requirements."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from posixpath import join, normpath
+from typing import NamedTuple
+
+from checks.index.target import Target
+from checks.source.knowledge import knowledge
+from checks.source.recipes.cibuildwheel import Build, builds, find_runs
+from checks.source.recipes.documents import joined, strings, table
+from checks.source.recipes.files import is_recipe, is_workflow, may_configure_cibuildwheel, wheel_likeness
+from checks.source.recipes.reader import Reader
+from checks.source.recipes.shell import commands
+from checks.source.recipes.workflow import Job, jobs
+
+_VERSION = re.compile(r"(?<![\w.-])(?:3\.|cp3)(\d{1,2})(?!\d)(?:\.\d+)?(t?)")
+_PYTHON_INPUT = re.compile(r"py(?:thon)?[-_]?(?:vers?(?:ions?)?)?$")
+_PLATFORM_INPUT = re.compile(r"os|platform|arch(?:itecture)?|runner(?:[-_]type)?")
+_BUILDS_WHEEL = re.compile(r"bdist_wheel|pip3? wheel|-m build\b|uv build|maturin|auditwheel|delocate|delvewheel")
+_INSTALLED_FILE = re.compile(r"""(?:\s-r|--requirement)[= ]*["']?([\w./-]+)""")
+_NEW_FOLDER = re.compile(r"\b(?:cd|pushd) +(\S+)")
+# By system: how labels spell it, and its two usual machines as wheel tags do.
+_SYSTEMS = {
+    "musllinux": ("musl|alpine", "x86_64", "aarch64"),
+    "manylinux": ("linux|ubuntu", "x86_64", "aarch64"),
+    "macos": ("macos", "x86_64", "arm64"),
+    "windows": ("windows", "amd64", "arm64"),
+}
+
+# Each target, and whether the files spell it out rather than leave it to a guess.
+Targets = dict[Target, bool]
+
+
+class Matrix(NamedTuple):
+    built: Targets
+    # By the path of the requirements file.
+    installed: dict[str, Targets]
+
+
+def find_matrix(reader: Reader) -> Matrix:
+    paths = [
+        path for path in reader.files if is_workflow(path) or (may_configure_cibuildwheel(path) and is_recipe(path))
+    ]
+    reader.prefetch(paths)
+    all_jobs = [job for path in filter(is_workflow, paths) for job in jobs(reader, path)]
+    runs = find_runs(reader, all_jobs, filter(may_configure_cibuildwheel, paths))
+    built = [pair for run in runs for build in builds(reader, run) for pair in _of_build(reader, build)]
+    installed: defaultdict[str, list[tuple[Target, bool]]] = defaultdict(list)
+    tested = []
+    for job in all_jobs:
+        targets = list(_of_job(job))
+        for path, certain in _installed_files(job):
+            installed[path] += [(target, certain) for target in targets]
+        # The Python of a job that runs cibuildwheel is only the tool's own.
+        if not any(run.job is job for run in runs):
+            built += [(target, True) for target in targets if _builds_wheels(job)]
+            tested += targets
+    if not built:
+        on_linux = (Target(python, "manylinux", "x86_64") for python in _classified(reader, "pyproject.toml"))
+        built = [(target, False) for target in tested or on_linux]
+    return Matrix(_surest(built), {path: _surest(pairs) for path, pairs in installed.items() if pairs})
+
+
+def _surest(pairs: Iterable[tuple[Target, bool]]) -> Targets:
+    return dict(sorted(pairs))
+
+
+def _classified(reader: Reader, pyproject: str) -> list[tuple[int, int]]:
+    classifiers = strings(table(reader.toml(pyproject), "project").get("classifiers"))
+    return [(3, int(found[1])) for text in classifiers if (found := re.search(r"Python :: 3\.(\d\d?)$", text))]
+
+
+def _of_build(reader: Reader, build: Build) -> Iterator[tuple[Target, bool]]:
+    project = table(reader.toml(build.run.pyproject), "project")
+    allowed = joined(build.option("project-requires-python")) or joined(project.get("requires-python"))
+    classified = _classified(reader, build.run.pyproject)
+    tag = build.tag.replace("linux", "linux_1_1", 1).replace("macosx", "macosx_11_0")
+    target = Target.of_wheel(f"{build.python.rstrip('t')}-{build.python}-{tag}")
+    named = build.python_named or (target.python in classified and not target.free_threaded)
+    assumed = build.python in knowledge().cibuildwheel.usual_pythons
+    if target.runs(allowed) and (named or assumed):
+        # musl builds are a default that few projects choose, and that many requirements have no wheel for.
+        yield target, named and build.certain and target.system != "musllinux"
+
+
+def _builds_wheels(job: Job) -> bool:
+    return wheel_likeness(job.path) == 2 or any(
+        _BUILDS_WHEEL.search(step.run) or step.inputs.get("package-type") == "wheel" for step in job.steps
+    )
+
+
+def _of_job(job: Job) -> Iterator[Target]:
+    inputs = [(name.lower(), value) for step in job.steps for name, value in step.inputs.items()]
+    row = [(name.lower(), value) for name, value in job.row.items()]
+    stated = [value for name, value in (row if job.runner else inputs) if _PLATFORM_INPUT.fullmatch(name)]
+    label = " ".join((job.runner, job.container, *stated))
+    system = next((name for name, spellings in _SYSTEMS.items() if re.search(spellings[0], label)), None)
+    if system is None:
+        return
+    machine = _SYSTEMS[system][2 if job.on_arm or re.search("(?i)arm64|aarch64", label) else 1]
+    machine = "32" if system == "windows" and ("architecture", "x86") in inputs else machine
+    # In a manylinux image the row's Python is used without being set up.
+    for value in [value for name, value in inputs if _PYTHON_INPUT.match(name)] or [
+        value for name, value in row if _PYTHON_INPUT.match(name)
+    ]:
+        for minor, threaded in _VERSION.findall(value):
+            yield Target((3, int(minor)), system, machine, free_threaded=bool(threaded))
+
+
+def _installed_files(job: Job) -> Iterator[tuple[str, bool]]:
+    for step in (step for step in job.steps if "pip" in step.run):
+        folder = step.folder
+        # Shell conditions and other indexes are not followed.
+        plain = step.certain and not re.search(r"\bif |index-url|find-links|\s-[fi] |-binary", step.run)
+        for command in commands(step.run):
+            folder = join(folder, *_NEW_FOLDER.findall(command))
+            if re.search(r"pip3? install", command):
+                yield from ((normpath(join(folder, path)), plain) for path in _INSTALLED_FILE.findall(command))

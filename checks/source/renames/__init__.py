@@ -1,0 +1,1 @@
+"""The names that a change takes away, and what took their place."""

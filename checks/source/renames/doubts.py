@@ -1,0 +1,143 @@
+"""Reasons to believe that a target is still there although no definition at the head spells its name."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+
+from checks.model import code
+from checks.source.change import Change
+from checks.source.cmake.graph import Call, Definition, Graph, Kind, Project, Role, Target
+from checks.source.cmake.lexer import CONFLICT_MARKERS
+from checks.source.cmake.targets import is_defining
+from checks.source.cmake.uses import is_foreign
+
+_PLAIN_WORDS = frozenset({"lib", "cmake", "third", "party", "source", "build", "config", "required", "dir", "src"})
+
+
+class Doubts:
+    def __init__(self, change: Change) -> None:
+        self._change = change
+        self._before, self._after = change.base.graph, change.head.graph
+
+    def unreadable(self, old: Target) -> bool:
+        """Whether the name may be defined in something that could not be read. That is reported elsewhere."""
+        if not self._after.gaps:
+            return False
+        files = set(_files_behind(old))
+        for gap in self._after.gaps:
+            if gap.general:
+                return True
+            if gap.path in self._change.changed or gap.path not in self._old_gaps:
+                script = self._after.scripts.get(gap.path)
+                if script is None or self._change.base_path(gap.path) in files:
+                    return True
+                # Both sides of a conflict are read, so nothing in it is hidden.
+                if old.name in script.text and not gap.reason.startswith(CONFLICT_MARKERS):
+                    return True
+        return False
+
+    def supplier(self, old: Target, home: Project | None) -> str | None:
+        """What may define the name now, as a phrase."""
+        for definition in self._after.unnamed:
+            if definition.name.could_be(old.name) and self._may_replace(definition, old):
+                return f"the definition of {code(definition.name.text)} at {_position(definition.call)}"
+        for call in self._newly_named.get(old.name, ()):
+            return f"{code(call.name + '()')} at {_position(call)}"
+        real = self._before.resolve(old.name, old.project)
+        imported = _is_borrowed(old) and (real is None or real.kinds == {Kind.IMPORTED})
+        for call in self.new_opaque(home):
+            if imported or _may_supply(call, old):
+                return f"{code(call.name + '()')} at {_position(call)}"
+        for call in home.opaque if home else ():
+            # An IMPORTED target often stands in for one that a package or a generated file has come to define.
+            may_define = call.name == "include" or old.project.role is not Role.PACKAGE
+            if (imported and may_define) or (_is_borrowed(old) and _resembles(call, old.name)):
+                return f"{code(call.name + '()')} at {_position(call)}"
+        return None
+
+    def new_opaque(self, project: Project | None) -> list[Call]:
+        """The calls that the change adds to a project, and that bring in targets which we cannot see."""
+        return self._new_opaque.get(project, []) if project else []
+
+    def _may_replace(self, definition: Definition, old: Target) -> bool:
+        text = definition.name.text
+        has_fixed_part = not (text.startswith("${") and text.endswith("}"))
+        same_file = self._change.base_path(definition.name.path) == old.definitions[0].name.path
+        return has_fixed_part or same_file or text in self._new_unnamed
+
+    @cached_property
+    def _old_gaps(self) -> set[str]:
+        return {gap.path for gap in self._before.gaps}
+
+    @cached_property
+    def _new_unnamed(self) -> Counter[str]:
+        before, after = (Counter(each.name.text for each in graph.unnamed) for graph in (self._before, self._after))
+        return after - before
+
+    @cached_property
+    def _new_opaque(self) -> dict[Project, list[Call]]:
+        known = {(project.root, *_signature(call)) for project in self._before.projects for call in project.opaque}
+        return {
+            project: [
+                call
+                for call in project.opaque
+                if (self._change.base_path(project.root), *_signature(call)) not in known
+            ]
+            for project in self._after.projects
+        }
+
+    @cached_property
+    def _newly_named(self) -> dict[str, list[Call]]:
+        """Commands from other packages, by the name that the change has come to give them."""
+        known = {(call.name, name) for call, name in _foreign_names(self._before)}
+        index = defaultdict(list)
+        for call, name in _foreign_names(self._after):
+            if (call.name, name) not in known:
+                index[name].append(call)
+        return index
+
+
+def _position(call: Call) -> str:
+    return code(f"{call.path}:{call.line}")
+
+
+def _signature(call: Call) -> tuple[str, str]:
+    return call.name, call.args[0].text
+
+
+def _files_behind(target: Target) -> Iterator[str]:
+    for definition in target.definitions:
+        yield definition.call.path
+        yield from (word.path for word in (definition.name, *definition.name.parts))
+        yield from (command.path for command in definition.call.context.trail)
+
+
+def _foreign_names(graph: Graph) -> Iterator[tuple[Call, str]]:
+    for call in graph.calls_of(*(name for name in graph.calls_by_name if is_foreign(name) and not is_defining(name))):
+        for word in filter(None, (call.args[0], call.after("NAME"), call.after("TARGET"))):
+            yield call, word.text
+
+
+def _is_borrowed(target: Target) -> bool:
+    return target.kinds <= {Kind.IMPORTED, Kind.ALIAS}
+
+
+def _may_supply(call: Call, old: Target) -> bool:
+    """Code that we cannot read may define anything. A package defines what is named like it, or like its folder."""
+    if call.name in ("include", "cmake_language") or not call.args[0].known:
+        return True
+    if call.name == "add_subdirectory" and call.context.directory == old.definitions[0].call.context.directory:
+        return True
+    return _resembles(call, old.name) or _resembles(call, old.definitions[0].call.context.directory)
+
+
+def _resembles(call: Call, name: str) -> bool:
+    ours = _stems(name)
+    theirs = _stems(call.args[0].text.rstrip("/").rpartition("/")[2])
+    return any(a == b or (min(len(a), len(b)) > 3 and (a in b or b in a)) for a in ours for b in theirs)
+
+
+def _stems(text: str) -> set[str]:
+    words = set(re.findall("[a-z0-9]+", text.lower())) - _PLAIN_WORDS
+    return {word.removeprefix("lib").removesuffix("lib") for word in words}

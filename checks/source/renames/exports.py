@@ -1,0 +1,84 @@
+"""The names that users of the installed package could write before a change, and cannot after it."""
+
+from collections import Counter
+
+from msgspec import Struct
+
+from checks.source.cmake.graph import Export, Graph, Role, Target
+from checks.source.cmake.targets import installed_names
+from checks.source.cmake.words import Word
+from checks.source.renames.losses import Loss, Losses
+from checks.source.renames.pairing import likeness
+
+
+class LostExport(Struct, eq=False):
+    was: Export
+    old: Target
+    # None if the target itself is as it was.
+    loss: Loss | None
+    # The same target after the change, and how it is exported then.
+    target: Target | None
+    now: Export | None
+
+
+def hand_written(graph: Graph, name: str) -> Target | None:
+    """The target that a package's config file defines itself."""
+    return next((target for target in graph.targets.get(name, ()) if target.project.role is Role.PACKAGE), None)
+
+
+def lost_exports(losses: Losses) -> dict[str, LostExport]:
+    before, after = losses.before, losses.after
+    missing = [name for name in before.exported if name not in after.exported and "${" not in name]
+    uncomputed = _newly_uncomputed(losses) if missing else []
+    installed = {word.text: word for call in after.calls_of("install", "export") for word in installed_names(call)}
+    # A config file's template may define a name such as `@PROJECT_NAME@::core`.
+    templated = [each.name for each in after.unnamed if each.call.project.role is Role.PACKAGE]
+    templated = [word for word in templated if not (word.text.startswith("${") and word.text.endswith("}"))]
+    lost = {}
+    for name in missing:
+        old = before.exported[name][0]
+        was = next(export for export in old.exports if export.name == name)
+        if any(word.could_be(name) for word in templated):
+            continue
+        if hand_written(after, name) or old.name in losses.in_doubt or losses.doubts.unreadable(old):
+            continue
+        target = losses.continuation(old)
+        exports = (target.exports or _once_mended(was, old, target, installed)) if target else []
+        if any("${" in export.name for export in exports) or (not exports and _may_list(uncomputed, target)):
+            continue
+        if not any(gap.path in losses.change.changed for gap in after.gaps) or losses.of(old):
+            now = max(exports, key=lambda export: likeness(name, export.name), default=None)
+            lost[name] = LostExport(was, old, losses.of(old), target, now)
+    for loss in losses:
+        successor = loss.heirs.successor
+        if loss.old.project.role is Role.PACKAGE and successor and not loss.shim and loss.name not in after.exported:
+            was, now = (Export(each.name, "", each.definitions[0].name) for each in (loss.old, successor))
+            lost.setdefault(loss.name, LostExport(was, loss.old, loss, successor, now))
+    return lost
+
+
+def _once_mended(was: Export, old: Target, new: Target, installed: dict[str, Word]) -> list[Export]:
+    """How it will be exported once an `install(TARGETS)` that still lists the old name is put right."""
+    if old.name == new.name or old.name not in installed or old.values("EXPORT_NAME"):
+        return []
+    return [Export(was.name.removesuffix(old.name) + new.name, was.export_set, installed[old.name])]
+
+
+def _may_list(words: list[Word], target: Target | None) -> bool:
+    return target is not None and any(word.could_be(target.name) for word in words)
+
+
+def _newly_uncomputed(losses: Losses) -> list[Word]:
+    """The installed names that the change has made impossible to compute."""
+    before, after = (
+        [
+            word
+            for call in graph.calls_of("install", "export")
+            if call.project.role is not Role.UNCALLED
+            for word in installed_names(call)
+            if not word.known
+        ]
+        for graph in (losses.before, losses.after)
+    )
+    added = Counter(word.text for word in after) - Counter(word.text for word in before)
+    return [word for word in after if word.text in added]

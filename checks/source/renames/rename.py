@@ -1,0 +1,174 @@
+"""All that the rules of this check share: what was lost, and the code in which to look for it."""
+
+from collections.abc import Mapping
+from functools import cached_property
+
+from msgspec import Struct
+
+from checks.source.change import Change
+from checks.source.cmake.files import is_doc, is_script
+from checks.source.cmake.graph import Kind, Project, Role, Target
+from checks.source.cmake.lexer import Text
+from checks.source.cmake.uses import Position, Use, find_uses
+from checks.source.renames.exports import LostExport, hand_written, lost_exports
+from checks.source.renames.losses import Fate, Loss, Losses, family, in_tree
+from checks.source.renames.products import LostFile, built_files, files_of, lost_files
+from checks.source.renames.search import Occurrence, find_names
+
+# What may stand before a library's stem in place of a whole file name: `-lz`, `libz.$EXT`, `${PREFIX}z${SUFFIX}`.
+LIBRARY_PREFIXES = ("-l", "lib", "")
+# Most of a tree, and quickly ruled out.
+_CODE = (".c", ".cc", ".cpp", ".h", ".hpp")
+
+
+class Stale(Struct, eq=False):
+    """A use of a name that no longer means what it did."""
+
+    use: Use
+    # At least one of these two is set.
+    loss: Loss | None
+    # Set if the use relies on the installed package, which has lost the name.
+    export: LostExport | None
+    new_name: str | None
+
+
+class Rename:
+    """`losses` are those of the change itself, or those of the base branch since the change left it."""
+
+    def __init__(self, change: Change, losses: Losses) -> None:
+        self.change = change
+        self.losses = losses
+        self.on_tip = losses.change is not change
+        self.built = built_files(losses.after)
+        self.exports = lost_exports(losses)
+        self.files: dict[str, LostFile] = lost_files(losses, self.built)
+
+    def __bool__(self) -> bool:
+        return bool(self.losses.by_name or self.losses.in_doubt or self.exports or self.files)
+
+    @cached_property
+    def unbuildable(self) -> dict[str, Loss]:
+        """The names that `cmake --build --target` took, and takes in no project any more."""
+        after = self.losses.after.targets
+        return {
+            loss.name: loss
+            for loss in self.losses
+            if _is_buildable(loss.old) and not any(map(_is_buildable, after.get(loss.name, ())))
+        }
+
+    @cached_property
+    def uses(self) -> list[Use]:
+        stems = (file.stem for file in self.files.values())
+        names = {*self.losses.by_name, *self.losses.in_doubt, *self.exports, *stems}
+        return list(find_uses(self.change.head.graph.calls, names))
+
+    @cached_property
+    def stale(self) -> list[Stale]:
+        found = (self._judge(use) for use in self.uses if use.position is not Position.FIND_LIBRARY)
+        return [stale for stale in found if stale]
+
+    @cached_property
+    def text_paths(self) -> list[str]:
+        """The scripts and documents to search. On GitHub each costs an API call."""
+        if self.on_tip:
+            return sorted(filter(is_script, self.change.changed))
+        needed = self.unbuildable or self.files or any(loss.fate is Fate.GONE for loss in self.losses)
+        return (
+            [path for path in self.change.head.files if not path.endswith(_CODE) and (is_doc(path) or is_script(path))]
+            if needed
+            else []
+        )
+
+    @cached_property
+    def occurrences(self) -> list[Occurrence]:
+        """Wherever a lost name stands as a word, in CMake files, scripts and documents."""
+        names = {
+            *self.losses.by_name,
+            *self.files,
+            *(prefix + stem for stem in self.libraries for prefix in LIBRARY_PREFIXES),
+        }
+        if not names:
+            return []
+        contents: Mapping[str, bytes | Text] = self.change.head.read(self.text_paths)
+        return list(find_names({**contents, **self.change.head.graph.scripts}, names))
+
+    @cached_property
+    def libraries(self) -> dict[str, LostFile]:
+        """By stem, the libraries that are no longer built in any form."""
+        return {
+            file.stem: file
+            for file in reversed(self.files.values())
+            if file.form.prefix == "lib" and not self.builds_library(file.stem)
+        }
+
+    def builds_library(self, stem: str) -> bool:
+        return any(f"lib{stem}{suffix}" in self.built for suffix in (".a", ".so"))
+
+    def _judge(self, use: Use) -> Stale | None:
+        relatives = list(family(use.call.project))
+        if self.on_tip:
+            if (own := in_tree(use.name, use.call.project)) and self._is_added(own):
+                return None
+            relatives = [self.losses.project_after(self.change.base_path(each.root)) or each for each in relatives]
+        losses = self.losses.by_name.get(use.name, [])
+        own = next((member.targets[use.name] for member in relatives if use.name in member.targets), None)
+        if own and not self._is_dead_copy(own):
+            loss = next((loss for loss in losses if loss.shim is own), None)
+            return Stale(use, loss, None, loss.new_name) if loss else None
+        near = next((loss for loss in losses if self._is_near(loss, relatives)), None)
+        if any(member.finds_own_package for member in relatives) and not (near and self._is_shared(near)):
+            if near and use.name not in self.losses.after.exported:
+                return Stale(use, near, None, near.new_name)
+            return self._judge_package_user(use)
+        loss = near or next((loss for loss in losses if self._may_reach(use, loss)), None)
+        return Stale(use, loss, None, loss.new_name) if loss else None
+
+    def _judge_package_user(self, use: Use) -> Stale | None:
+        after, losses = self.losses.after, self.losses.by_name.get(use.name, [])
+        if targets := after.exported.get(use.name):
+            loss = next((loss for loss in self.losses.by_name.get(targets[0].name, ()) if loss.shim in targets), None)
+            successor = loss and loss.heirs.successor
+            new_name = successor.exports[0].name if successor and successor.exports else None
+            return Stale(use, loss, None, new_name) if loss else None
+        if (copy := hand_written(after, use.name)) and not self._is_dead_copy(copy):
+            return None
+        if export := self.exports.get(use.name):
+            return Stale(use, export.loss, export, export.now.name if export.now else None)
+        loss = next((loss for loss in losses if loss.fate is Fate.GONE and self._is_shared(loss)), None)
+        return Stale(use, loss, None, loss.new_name) if loss else None
+
+    def _is_near(self, loss: Loss, relatives: list[Project]) -> bool:
+        if loss.old.project.role is Role.PACKAGE:
+            return False
+        # A file that nothing was seen to include belongs to the project above it.
+        homes = (self.losses.project_after(member.root) for member in family(loss.old.project))
+        return (loss.home or next(filter(None, homes), None)) in relatives or (
+            loss.old.project.role is Role.FRAGMENT and any(home in relatives for home in homes)
+        )
+
+    def _is_shared(self, loss: Loss) -> bool:
+        """Whether it belonged to the repository's own project or package, which other projects build on."""
+        return loss.old.project.role is Role.PACKAGE or self.losses.before.projects[0] in family(loss.old.project)
+
+    def _may_reach(self, use: Use, loss: Loss) -> bool:
+        """Whether a separate project could have got the target by a way that we cannot follow."""
+        if loss.old.project.role is Role.PACKAGE or loss.old.kinds == {Kind.IMPORTED} or not self._is_shared(loss):
+            return False
+        return use.position is not Position.LINK or any(member.opaque for member in family(use.call.project))
+
+    def _is_dead_copy(self, target: Target) -> bool:
+        """Whether a config file imports a library by name that is no longer built."""
+        if target.project.role is not Role.PACKAGE or target.kinds != {Kind.IMPORTED}:
+            return False
+        originals = [loss.old for loss in self.losses.by_name.get(target.name, ()) if loss.fate is Fate.GONE]
+        lost = any(name in self.files for old in originals for name, _, _ in files_of(old))
+        return lost and not self.builds_library(target.name) and not self.losses.pairing.is_new(target)
+
+    def _is_added(self, target: Target) -> bool:
+        word = target.definitions[0].name
+        return word.line in self.change.added_lines(word.path)
+
+
+def _is_buildable(target: Target) -> bool:
+    idle = {Kind.ALIAS, Kind.IMPORTED} if target.sources else {Kind.ALIAS, Kind.IMPORTED, Kind.INTERFACE}
+    return not target.kinds <= idle

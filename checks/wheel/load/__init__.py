@@ -1,0 +1,1 @@
+"""A wheel as it lies once installed, and what the loader makes of it."""

@@ -1,0 +1,81 @@
+"""A wheel as it would lie on one of the platforms that its name claims."""
+
+from collections.abc import Collection
+from functools import cached_property
+
+from msgspec.structs import replace
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from checks.index.target import Target
+from checks.wheel.facts import Binary, Kind, Wheel
+from checks.wheel.filenames import copy_key, is_vendored
+from checks.wheel.load.layout import Layout
+from checks.wheel.load.loader import Loader
+from checks.wheel.read.metadata import parse_requirement
+from checks.wheel.tags import Platform, System, parse_filename
+
+
+class Installation:
+    def __init__(self, wheel: Wheel, platform: Platform) -> None:
+        self.wheel, self.platform = wheel, platform
+        self.name = parse_filename(wheel.filename)
+        self.target = _target(wheel.filename, platform)
+        self.layout = Layout(wheel, self.target.python, free_threaded=self.target.free_threaded)
+        native = (platform.format, platform.architecture)
+        # Those that this platform can load.
+        self.binaries = [binary for binary in wheel.binaries if (binary.format, binary.architecture) == native]
+        self.linkage = Loader(self.binaries, self.layout, platform).link()
+
+    @cached_property
+    def distinct(self) -> list[Binary]:
+        """The binaries without repeated copies, of which the one that is linked to stands for all."""
+        chosen: dict[object, Binary] = {}
+        for binary in sorted(self.binaries, key=lambda binary: binary.path not in self.users):
+            chosen.setdefault(copy_key(binary), binary)
+        return sorted(chosen.values(), key=lambda binary: binary.path)
+
+    def is_essential(self, paths: Collection[str]) -> bool:
+        """Whether the wheel is broken without these binaries: an extension loads one, or all its libraries do."""
+        if not self.linkage.imported.isdisjoint(paths):
+            return True
+        if self.linkage.imported:
+            return False
+        broken = list(paths)
+        seen = set(paths)
+        for path in broken:
+            broken += (fresh := self.users.get(path, set()) - seen)
+            seen |= fresh
+        return bool(self._own_libraries) and self._own_libraries <= seen
+
+    @cached_property
+    def _own_libraries(self) -> set[str]:
+        return {binary.path for binary in self.distinct if binary.kind is Kind.LIBRARY and not is_vendored(binary.path)}
+
+    @cached_property
+    def users(self) -> dict[str, set[str]]:
+        """For each binary, those that link it or mean to."""
+        users: dict[str, set[str]] = {}
+        links = [(asker, found) for asker, named in self.linkage.links.items() for found in named.values()]
+        for asker, found in (*links, *((miss.asker.path, miss.meant) for miss in self.linkage.misses if miss.meant)):
+            users.setdefault(found.path, set()).add(asker)
+        return users
+
+    @cached_property
+    def requirements(self) -> dict[str, Requirement]:
+        """What a plain install takes here, by canonical name."""
+        found: dict[str, Requirement] = {}
+        for requirement in map(parse_requirement, self.wheel.requires):
+            if requirement and self.target.applies(requirement):
+                first = found.setdefault(canonicalize_name(requirement.name), requirement)
+                if first is not requirement:
+                    first.specifier &= requirement.specifier
+                    first.extras |= requirement.extras
+        return found
+
+
+def _target(filename: str, platform: Platform) -> Target:
+    target = Target.of_wheel(f"{filename.rpartition('-')[0]}-{platform.tag}")
+    if platform.system is System.MACOS:
+        return replace(target, machine=platform.architecture.replace("aarch64", "arm64"))
+    return target

@@ -1,0 +1,222 @@
+"""What the system's loader would find among a wheel's own files, by the rules of glibc, musl, dyld or Windows."""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+
+from checks.wheel.facts import Binary, Kind, Needed
+from checks.wheel.filenames import copy_key, is_renamed, stable_name
+from checks.wheel.load.layout import Layout
+from checks.wheel.load.system import is_system_library
+from checks.wheel.tags import Platform, System
+
+_ROOT_ORDER = {Kind.EXTENSION: 0, Kind.LIBRARY: 1, Kind.EXECUTABLE: 2}
+_MUSL_UNKNOWN_TOKEN = re.compile(r"\$(?!ORIGIN|\{ORIGIN\})")
+
+
+class Load(Struct, frozen=True, eq=False):
+    """A binary in one walk."""
+
+    binary: Binary
+    root: Binary
+    parent: "Load | None"
+    # The installed folders in which its needs are looked for, and those that it passes down.
+    searched: tuple[str, ...]
+    passed: tuple[str, ...]
+
+    def chain(self) -> list[Binary]:
+        """From the root to this binary."""
+        found: list[Binary] = []
+        load: Load | None = self
+        while load:
+            found.append(load.binary)
+            load = load.parent
+        return found[::-1]
+
+
+class Miss(Struct, frozen=True, eq=False):
+    """A needed name that the loader finds neither in the wheel nor among the system's libraries."""
+
+    load: Load
+    need: Needed
+    # The shipped file that was meant, although the loader does not get to it.
+    meant: Binary | None
+
+    @property
+    def asker(self) -> Binary:
+        return self.load.binary
+
+    @property
+    def name(self) -> str:
+        return posixpath.basename(self.need.name)
+
+
+class Linkage(Struct, frozen=True):
+    # One for each asker and name: that of an extension if any has it, and that of an executable if only they do.
+    misses: tuple[Miss, ...]
+    # By the asker's path, then by needed name.
+    links: dict[str, dict[str, Binary]]
+    # The paths that importing an extension loads.
+    imported: frozenset[str]
+
+
+class _Walk(Struct):
+    loads: list[Load]
+    links: list[tuple[Binary, str, Binary]] = []
+    misses: list[Miss] = []
+    # Whether the outcome would be the same from any root.
+    context_free: bool = True
+
+
+class Loader:
+    def __init__(self, binaries: Sequence[Binary], layout: Layout, platform: Platform) -> None:
+        self._binaries, self._layout, self._platform, self._system = binaries, layout, platform, platform.system
+        self._at = {self._fold(layout.installed(binary.path)): binary for binary in binaries}
+        self._named: defaultdict[str, list[Binary]] = defaultdict(list)
+        self._alike: defaultdict[str, list[Binary]] = defaultdict(list)
+        for binary in binaries:
+            for name in self._names_of(binary):
+                self._named[name].append(binary)
+            self._alike[stable_name(binary.name.lower())].append(binary)
+        self._folders: dict[str, tuple[str, ...]] = {}
+        self._settled: set[str] = set()
+
+    def link(self) -> Linkage:
+        misses: dict[tuple[str, str], Miss] = {}
+        links: defaultdict[str, dict[str, Binary]] = defaultdict(dict)
+        reached: set[object] = set()
+        imported: set[str] = set()
+        roots = self._roots()
+        is_root = {root.path for root in roots}
+        # After the roots, what none of them led to: a cycle, or a namesake of a library that was found elsewhere.
+        for root in (*roots, *(binary for binary in self._binaries if binary.path not in is_root)):
+            if root.path not in is_root and copy_key(root) in reached:
+                continue
+            walk = self._walk(root, skip=self._settled)
+            if walk.context_free:
+                self._settled.update(load.binary.path for load in walk.loads)
+            else:
+                walk = self._walk(root, skip=set())
+            reached.update(copy_key(load.binary) for load in walk.loads)
+            if root.kind is Kind.EXTENSION:
+                imported.update(load.binary.path for load in walk.loads)
+            for asker, name, provider in walk.links:
+                links[asker.path].setdefault(name, provider)
+            for miss in walk.misses:
+                misses.setdefault((miss.asker.path, miss.need.name), miss)
+        return Linkage(tuple(misses.values()), dict(links), frozenset(imported))
+
+    def _roots(self) -> list[Binary]:
+        """Extensions, then libraries that nothing needs, then executables."""
+        names = {need.name for binary in self._binaries for need in binary.needed}
+        wanted = {copy_key(binary) for name in names for binary in self._candidates(name)}
+        roots = {
+            copy_key(binary): binary
+            for binary in reversed(self._binaries)
+            if binary.kind is not Kind.LIBRARY or copy_key(binary) not in wanted
+        }
+        return sorted(roots.values(), key=lambda binary: (_ROOT_ORDER[binary.kind], binary.path))
+
+    def _walk(self, root: Binary, skip: set[str]) -> _Walk:
+        """Breadth first. Parts that are the same from any root are walked once, which keeps the whole linear."""
+        walk = _Walk([self._load(root, None)])
+        loaded = dict.fromkeys(self._announced(root), root)
+        seen = {root.path}
+        for load in walk.loads:
+            for need in load.binary.needed:
+                name = need.name
+                found = loaded.get(name) or self._search(load, name)
+                walk.context_free = walk.context_free and self._is_context_free(load, name, found)
+                if found:
+                    walk.links.append((load.binary, name, found))
+                elif not is_system_library(name, self._platform):
+                    # Go on as if it had been found, so that one run shows every fault.
+                    found = self._meant(load.binary, name)
+                    walk.misses.append(Miss(load, need, found))
+                if not found:
+                    continue
+                if self._system is not System.MACOS and "/" not in name:
+                    loaded[name] = found
+                if found.path not in seen and found.path not in skip:
+                    seen.add(found.path)
+                    walk.loads.append(self._load(found, load))
+                    for alias in self._announced(found):
+                        loaded.setdefault(alias, found)
+        return walk
+
+    def _announced(self, binary: Binary) -> list[str]:
+        """The name that a file answers to once it is loaded. musl ignores it."""
+        return [binary.soname] if binary.soname and self._system is not System.MUSL else []
+
+    def _load(self, binary: Binary, parent: Load | None) -> Load:
+        root = parent.root if parent else binary
+        own, inherited = self._own_folders(binary), parent.passed if parent else ()
+        if self._system is System.GLIBC and binary.runpath is not None:
+            return Load(binary, root, parent, searched=own, passed=inherited)
+        folders = tuple(dict.fromkeys((*own, *inherited)))
+        return Load(binary, root, parent, searched=folders, passed=folders)
+
+    def _own_folders(self, binary: Binary) -> tuple[str, ...]:
+        if binary.path not in self._folders:
+            entries = binary.search_path
+            if self._system is System.MUSL and any(map(_MUSL_UNKNOWN_TOKEN.search, entries)):
+                entries = ()
+            if binary.kind is Kind.EXECUTABLE:
+                entries = tuple(entry.replace("@executable_path", "@loader_path") for entry in entries)
+            places = (self._layout.follow(binary, entry) for entry in entries)
+            self._folders[binary.path] = tuple(place.path for place in places if place and not place.obstacle)
+        return self._folders[binary.path]
+
+    def _search(self, load: Load, name: str, folders: Sequence[str] | None = None) -> Binary | None:
+        if self._system is System.WINDOWS:
+            # Python code adds the folders, so the file cannot say.
+            return self._nearest(load.binary, self._named.get(self._fold(name), []))
+        if self._fold(posixpath.basename(name)) not in self._named:
+            return None
+        paths = self._paths(load, name, load.searched if folders is None else folders)
+        return next((found for path in paths if (found := self._at.get(self._fold(path)))), None)
+
+    def _paths(self, load: Load, name: str, folders: Sequence[str]) -> Iterator[str]:
+        if self._system is System.MACOS and name.startswith("@rpath/"):
+            places = [self._layout.walk(folder + name.removeprefix("@rpath")) for folder in folders]
+        elif self._system is not System.MACOS and "/" not in name:
+            return (f"{folder}/{name}" for folder in folders)
+        else:
+            start = load.binary
+            if name.startswith("@executable_path/") and load.root.kind is Kind.EXECUTABLE:
+                start, name = load.root, name.replace("@executable_path", "@loader_path")
+            place = None if self._system is System.MUSL else self._layout.follow(start, name)
+            places = [place] if place else []
+        return (place.path for place in places if not place.obstacle)
+
+    def _is_context_free(self, load: Load, name: str, found: Binary | None) -> bool:
+        candidates = self._candidates(name)
+        if self._system is System.WINDOWS or not candidates:
+            return True
+        if found is None or name.startswith("@executable_path") or len(set(map(copy_key, candidates))) > 1:
+            return False
+        is_alone = len({self._layout.folder_of(each) for each in candidates}) == 1
+        return is_alone and self._search(load, name, self._own_folders(load.binary)) is found
+
+    def _candidates(self, name: str) -> list[Binary]:
+        """The files that have this name or SONAME or, failing that, had it before a repair tool renamed them."""
+        name = posixpath.basename(name)
+        alike = self._alike.get(stable_name(name.lower()), [])
+        return self._named.get(self._fold(name)) or [binary for binary in alike if is_renamed(binary.name, name)]
+
+    def _meant(self, asker: Binary, name: str) -> Binary | None:
+        candidates = [binary for binary in self._candidates(name) if binary is not asker]
+        exact = [binary for binary in candidates if binary.name == posixpath.basename(name)]
+        return self._nearest(asker, exact or candidates)
+
+    def _nearest(self, asker: Binary, candidates: list[Binary]) -> Binary | None:
+        return max(candidates, key=lambda each: len(posixpath.commonpath((each.path, asker.path))), default=None)
+
+    def _names_of(self, binary: Binary) -> set[str]:
+        return {self._fold(name) for name in (binary.name, posixpath.basename(binary.soname)) if name}
+
+    def _fold(self, name: str) -> str:
+        return name.lower() if self._system in (System.MACOS, System.WINDOWS) else name

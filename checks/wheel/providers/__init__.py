@@ -1,0 +1,1 @@
+"""Where the libraries and symbols that a wheel lacks would come from."""

@@ -1,0 +1,49 @@
+"""Which of torch and NVIDIA's packages ships a library. It is answered from a table, so it works offline."""
+
+from collections.abc import Iterator, Mapping
+
+from msgspec import Struct
+from packaging.requirements import Requirement
+
+from checks.knowledge import matches
+from checks.wheel.knowledge import NvidiaComponent, knowledge
+
+TORCH = "torch"
+TOOLKIT = "cuda-toolkit"
+
+
+class NvidiaPackage(Struct, frozen=True):
+    name: str
+    component: NvidiaComponent
+    # The packages that require it.
+    required_by: tuple[str, ...]
+
+    def is_declared(self, requirements: Mapping[str, Requirement]) -> bool:
+        """Naming its extra of the toolkit's umbrella package is as good as naming the package."""
+        extras = requirements[TOOLKIT].extras if TOOLKIT in requirements else set()
+        return self.name in requirements or bool(self.component.extra and extras & {self.component.extra, "all"})
+
+
+def nvidia_packages(library: str) -> list[NvidiaPackage]:
+    """The packages that ship the library, for the newest CUDA first."""
+    components = knowledge().nvidia
+    found = []
+    for key, major, libraries in _nvidia_builds():
+        if matches(library, libraries):
+            users = tuple(_package_name(user, major) for user in components if key in components[user].needs)
+            found.append(NvidiaPackage(_package_name(key, major), components[key], users))
+    return found
+
+
+def is_in_table(package: str) -> bool:
+    """Whether the table lists all the libraries of this package that others link."""
+    return package == TORCH or any(package == _package_name(key, major) for key, major, _ in _nvidia_builds())
+
+
+def _nvidia_builds() -> Iterator[tuple[str, int, tuple[str, ...]]]:
+    for key, component in knowledge().nvidia.items():
+        yield from ((key, 13, component.cu13), (key, 12, component.cu12), (key, 11, component.cu11))
+
+
+def _package_name(key: str, major: int) -> str:
+    return f"nvidia-{key}" if major >= 13 and knowledge().nvidia[key].extra else f"nvidia-{key}-cu{major}"

@@ -1,0 +1,208 @@
+"""Where each library that the loader misses in the wheel would come from, after a plain install."""
+
+import posixpath
+import re
+from enum import Enum, auto
+from fnmatch import fnmatchcase
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from checks.config import Dependency
+from checks.knowledge import matches
+from checks.model import Unchecked, code
+from checks.wheel.filenames import abi_tag
+from checks.wheel.knowledge import knowledge
+from checks.wheel.load.installation import Installation
+from checks.wheel.load.loader import Miss
+from checks.wheel.providers.known import TORCH, is_in_table, nvidia_packages
+from checks.wheel.tags import System
+
+if TYPE_CHECKING:
+    from checks.wheel.providers.indexed import FileLists, Lookup
+
+_CHECKS = frozenset({"dependency"})
+_PYTHON_DLL = re.compile(r"python(3\d+t?)(?:_d)?\.dll", re.IGNORECASE)
+
+
+class Source(Enum):
+    REQUIREMENT = auto()
+    # A search path leads into a requirement whose files could not be seen.
+    PRESUMED = auto()
+    TRANSITIVE = auto()
+    UNDECLARED = auto()
+    # Only a CUDA torch brings it, and the config promises to do without one.
+    CUDA_TORCH = auto()
+    DRIVER = auto()
+    REDISTRIBUTABLE = auto()
+    # In the wheel, where the loader does not look.
+    OUT_OF_REACH = auto()
+    # The index failed.
+    UNKNOWN = auto()
+    NOTHING = auto()
+
+
+class Supply(Struct, frozen=True):
+    miss: Miss
+    source: Source
+    # The packages that lead to the one that ships it, which is the last.
+    packages: tuple[str, ...] = ()
+
+
+def find_supplies(
+    installation: Installation, settings: Dependency, lists: "FileLists | None"
+) -> tuple[list[Supply], list[Unchecked]]:
+    finder = _Finder(installation, settings)
+    misses = [miss for miss in installation.linkage.misses if not finder.is_excused(miss)]
+    known = [finder.from_table(miss) for miss in misses]
+    unknown = {miss.name for miss, supply in zip(misses, known, strict=True) if not supply and not miss.need.optional}
+    lookup = None
+    if unknown and lists:
+        lookup = lists.find(unknown, installation.requirements.values(), installation.target)
+    supplies = [supply or finder.from_index(miss, lookup) for miss, supply in zip(misses, known, strict=True)]
+    return supplies, _doubts(supplies, lookup)
+
+
+def _doubts(supplies: list[Supply], lookup: "Lookup | None") -> list[Unchecked]:
+    groups: dict[tuple[str, ...], set[str]] = {}
+    for supply in supplies:
+        if supply.source in (Source.PRESUMED, Source.UNKNOWN):
+            groups.setdefault(supply.packages, set()).add(supply.miss.name)
+    doubts = []
+    for packages, names in groups.items():
+        what = f"the provider of {min(names)}" + (f" and {len(names) - 1} more" if len(names) > 1 else "")
+        if packages:
+            reason = f"taken to be the requirement {code(packages[-1])}, whose files were not available to confirm it"
+            doubts.append(Unchecked(what, reason, blocking=False, checks=_CHECKS))
+        elif lookup:
+            doubts.append(Unchecked(what, lookup.failure, checks=_CHECKS))
+    return doubts
+
+
+class _Finder:
+    def __init__(self, installation: Installation, settings: Dependency) -> None:
+        self._installation, self._settings = installation, settings
+        wheel = installation.wheel
+        # Unreadable members and those for another machine are reported as such.
+        native = {binary.path for binary in installation.binaries}
+        unusable = (*wheel.damaged, *(binary.path for binary in wheel.binaries if binary.path not in native))
+        self._unusable = {posixpath.basename(path).lower() for path in unusable}
+
+    def is_excused(self, miss: Miss) -> bool:
+        is_windows = self._installation.platform.system is System.WINDOWS
+        if is_windows and (matches(miss.name, self._settings.allow) or self._is_own_python(miss)):
+            return True
+        allowed = any(fnmatchcase(name, glob) for glob in self._settings.allow for name in (miss.name, miss.need.name))
+        return allowed or (miss.name.lower() in self._unusable and miss.meant is None)
+
+    def from_table(self, miss: Miss) -> Supply | None:
+        supply = None
+        if _is_searched(miss) or miss.need.name in knowledge().torch.install_names:
+            supply = self._from_torch(miss) or self._from_nvidia(miss)
+        is_shipped = miss.meant is not None and miss.meant.name == miss.name
+        if is_shipped and not (supply and supply.source is Source.REQUIREMENT):
+            return Supply(miss, Source.OUT_OF_REACH)
+        if supply is None and matches(miss.name, knowledge().drivers):
+            return Supply(miss, Source.DRIVER)
+        if supply is None and matches(miss.name, knowledge().redistributable):
+            return Supply(miss, Source.REDISTRIBUTABLE)
+        return supply
+
+    def from_index(self, miss: Miss, lookup: "Lookup | None") -> Supply:
+        if _is_searched(miss):
+            if lookup and (chain := lookup.chains.get(miss.name)):
+                if self._settings.cpu_only_torch and TORCH in chain[:-1]:
+                    return Supply(miss, Source.CUDA_TORCH, chain[-1:])
+                return Supply(miss, Source.TRANSITIVE if len(chain) > 1 else Source.REQUIREMENT, chain)
+            if lookup and lookup.failure:
+                return Supply(miss, Source.UNKNOWN)
+            if not miss.meant and (package := self._led_into(miss, lookup.listed if lookup else set())):
+                return Supply(miss, Source.PRESUMED, (package,))
+        if miss.meant:
+            return Supply(miss, Source.OUT_OF_REACH)
+        return Supply(miss, Source.NOTHING, tuple(package.name for package in nvidia_packages(miss.name)[:1]))
+
+    def _is_own_python(self, miss: Miss) -> bool:
+        dll, python = _PYTHON_DLL.fullmatch(miss.name), self._installation.name.python
+        # A module that is named for one Python is never imported by another.
+        return bool(dll and (not python or python == f"cp{dll[1]}" or abi_tag(miss.load.root.path)))
+
+    @cached_property
+    def _uses_torch(self) -> bool:
+        misses, own = self._installation.linkage.misses, knowledge().torch.cpu
+        links_torch = any(matches(miss.name, own) for miss in misses if not miss.meant)
+        return links_torch or TORCH in self._installation.requirements
+
+    def _from_torch(self, miss: Miss) -> Supply | None:
+        torch = knowledge().torch
+        is_gpu = matches(miss.name, torch.gpu)
+        if is_gpu and self._settings.cpu_only_torch:
+            return Supply(miss, Source.CUDA_TORCH, (TORCH,))
+        if is_gpu or matches(miss.name, torch.cpu) or (matches(miss.name, torch.bundled) and self._uses_torch):
+            is_declared = TORCH in self._installation.requirements
+            return Supply(miss, Source.REQUIREMENT if is_declared else Source.UNDECLARED, (TORCH,))
+        return None
+
+    def _from_nvidia(self, miss: Miss) -> Supply | None:
+        packages = nvidia_packages(miss.name)
+        if not packages:
+            return None
+        requirements = self._installation.requirements
+        for package in packages:
+            if package.is_declared(requirements):
+                return Supply(miss, Source.REQUIREMENT, (package.name,))
+        for package in packages:
+            if users := [user for user in package.required_by if user in requirements]:
+                return Supply(miss, Source.TRANSITIVE, (users[0], package.name))
+        newest = packages[0]
+        if newest.component.with_torch and self._settings.cpu_only_torch:
+            return Supply(miss, Source.CUDA_TORCH, (newest.name,))
+        if newest.component.with_torch and self._uses_torch:
+            return Supply(miss, Source.TRANSITIVE, (TORCH, newest.name))
+        return None
+
+    def _led_into(self, miss: Miss, listed: set[str]) -> str | None:
+        """A requirement that the asker's search path leads into, of those whose files are not known."""
+        installation, layout = self._installation, self._installation.layout
+        packages = [name for name in installation.requirements if name not in listed and _may_ship(name, miss.name)]
+        if installation.platform.system is System.WINDOWS:
+            # There is no search path, so only names can lead anywhere: `Qt6Core.dll` to `PyQt6-Qt6`.
+            packages = [package for package in packages if _is_named_for(package.rpartition("-")[2], miss.name)]
+            return min(packages, default=None)
+        direct = layout.follow(miss.asker, miss.need.name)
+        folders = (posixpath.dirname(direct.path),) if direct else miss.load.searched
+        fits = ((_fit(name, folder, miss.name, installation), name) for folder in folders for name in packages)
+        fit, package = max(fits, default=(0, ""))
+        return package if fit else None
+
+
+def _is_searched(miss: Miss) -> bool:
+    """A library that is needed by an absolute path is looked for nowhere else."""
+    return not miss.need.name.startswith("/")
+
+
+def _may_ship(package: str, library: str) -> bool:
+    """A package of the table has nothing else, unless a new release added a library of its own, named like it."""
+    words = (word for word in package.split("-") if word not in ("nvidia", "cuda"))
+    return not is_in_table(package) or any(_is_named_for(word, library) for word in words)
+
+
+def _is_named_for(word: str, library: str) -> bool:
+    word = word.removeprefix("py").removeprefix("lib")
+    return len(word) > 2 and library.lower().removeprefix("lib").startswith(word)
+
+
+def _fit(package: str, folder: str, library: str, installation: Installation) -> int:
+    """How well a package's name fits a folder such as `numpy.libs`; 0 if the folder cannot be its own."""
+    inside = installation.layout.in_site_packages(folder)
+    words = package.split("-")
+    if inside is None:
+        # Packages such as mkl and tbb install into the environment's own lib folder.
+        return installation.layout.shown(folder) == "<prefix>/lib" and _is_named_for(words[0], library)
+    parts = [part for part in re.split(r"[-_./]", inside.lower()) if part]
+    if not parts or (installation.layout.holds_files(folder) and parts[0] != words[0]):
+        return 0
+    # The folder `foo` may also come from `libfoo`, `pyfoo` or `acme-foo`.
+    spellings = {*words[:2], words[0].removeprefix("lib"), words[0].removeprefix("py"), "".join(words)}
+    return 1 + len(set(words).intersection(parts)) if parts[0] in spellings else 0

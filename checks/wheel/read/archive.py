@@ -1,0 +1,187 @@
+"""A zip file whose members can be inflated block by block, by several threads at once."""
+
+import io
+import os
+import stat
+import struct
+import zipfile
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Self, cast
+
+from isal import igzip_lib, isal_zlib
+
+from checks.wheel.read import limits
+from checks.wheel.read.limits import Unreadable, require_at_most
+
+BLOCK = 512 * 1024
+
+Member = zipfile.ZipInfo
+
+_LOCAL_HEADER = struct.Struct("<4s22xHH")
+_LOCAL_MAGIC = b"PK\x03\x04"
+_DIRECTORY_MAGIC = b"PK\x01\x02"
+_ENCRYPTED = 0x1
+_UTF8_NAME = 0x800
+# The library's stub declares the class as an instance.
+_InflateError = cast(type[Exception], igzip_lib.IsalError)
+
+
+class _GuardedFile(io.FileIO):
+    """zipfile reads the whole directory in one call and makes an object of each entry, so it is limited here."""
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        require_at_most(size or 0, limits.MAX_DIRECTORY_BYTES, "bytes of zip directory")
+        data = super().read(size)
+        require_at_most(data.count(_DIRECTORY_MAGIC), limits.MAX_MEMBERS, "members")
+        return data
+
+
+class Archive:
+    """Raises `Unreadable` for a file that is no sound zip or is past a limit.
+
+    One that came out of an `outer` archive expands on that one's account, so that nesting multiplies no limit.
+    """
+
+    def __init__(self, path: Path, outer: "Archive | None" = None) -> None:
+        self.size = _regular_file_size(path)
+        self._expansion_left = max(limits.FREE_EXPANSION_BYTES, self.size * limits.MAX_EXPANSION_RATIO)
+        self._file = _GuardedFile(path)
+        self._descriptor = self._file.fileno()
+        try:
+            self.members = self._list_members(outer or self)
+        except BaseException:
+            self._file.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._file.close()
+
+    def content(self, member: Member) -> bytes:
+        """A small member, verified. Most members are small and sound, and take one read and one inflate."""
+        start = self._data_offset(member)
+        if member.compress_type == zipfile.ZIP_DEFLATED and member.compress_size <= BLOCK:
+            inflater = igzip_lib.IgzipDecompressor(igzip_lib.DECOMP_DEFLATE)
+            with suppress(_InflateError):
+                data = inflater.decompress(
+                    os.pread(self._descriptor, member.compress_size, start), member.file_size + 1
+                )
+                if inflater.eof and len(data) == member.file_size and isal_zlib.crc32(data) == member.CRC:
+                    return data
+        return b"".join(self.blocks(member))
+
+    def blocks(self, member: Member) -> Iterator[bytes]:
+        """The content, in blocks of `BLOCK` bytes and a last, shorter one. Size and checksum are verified."""
+        start = self._data_offset(member)
+        if member.compress_type == zipfile.ZIP_STORED:
+            source = self._raw(start, member.compress_size, BLOCK)
+        else:
+            source = _inflate(self._raw(start, member.compress_size, BLOCK // 2), member.file_size)
+        size = checksum = 0
+        for block in source:
+            size += len(block)
+            if size > member.file_size:
+                raise Unreadable(f"it is damaged: it is larger than the {member.file_size:,} bytes that it declares")
+            if len(block) < BLOCK and size < member.file_size:
+                break
+            checksum = isal_zlib.crc32(block, checksum)
+            yield block
+        if size < member.file_size:
+            raise Unreadable(f"it is damaged: it ends after {size:,} of its {member.file_size:,} bytes")
+        if checksum != member.CRC:
+            raise Unreadable("its checksum is wrong, so the archive is damaged")
+
+    def _list_members(self, account: "Archive") -> list[Member]:
+        try:
+            with zipfile.ZipFile(self._file) as listing:
+                entries = listing.infolist()
+        except (zipfile.BadZipFile, NotImplementedError, ValueError, OverflowError, OSError, struct.error) as error:
+            raise Unreadable(_why_no_zip(os.pread(self._descriptor, 512, 0))) from error
+        for entry in entries:
+            _check_name(entry.orig_filename)
+        expanded = sum(entry.file_size for entry in entries)
+        require_at_most(expanded, min(account._expansion_left, limits.MAX_EXPANDED_BYTES), "bytes when expanded")
+        account._expansion_left -= expanded
+        if sum(entry.compress_size for entry in entries) > self.size:
+            raise Unreadable("its members overlap or claim more bytes than the archive has")
+        # An installer writes members in order, so the last of a name is the one that users get.
+        return list({entry.filename: entry for entry in entries if not entry.filename.endswith("/")}.values())
+
+    def _data_offset(self, member: Member) -> int:
+        if member.flag_bits & _ENCRYPTED:
+            raise Unreadable("it is encrypted")
+        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise Unreadable(f"it uses zip compression method {member.compress_type}; only deflate is read")
+        is_utf8 = member.flag_bits & _UTF8_NAME or member.orig_filename.isascii()
+        name = member.orig_filename.encode("utf-8" if is_utf8 else "cp437")
+        length = _LOCAL_HEADER.size + len(name)
+        if 0 <= member.header_offset <= self.size - length:
+            header = os.pread(self._descriptor, length, member.header_offset)
+            magic, name_length, extra_length = _LOCAL_HEADER.unpack_from(header)
+            if magic == _LOCAL_MAGIC and name_length == len(name) and header.endswith(name):
+                return member.header_offset + length + int(extra_length)
+        raise Unreadable("its header does not match the zip directory, so the archive is damaged")
+
+    def _raw(self, start: int, length: int, step: int) -> Iterator[bytes]:
+        end = min(start + length, self.size)
+        for offset in range(start, end, step):
+            yield os.pread(self._descriptor, min(step, end - offset), offset)
+
+
+def is_symlink(member: Member) -> bool:
+    return stat.S_ISLNK(member.external_attr >> 16)
+
+
+def _inflate(compressed: Iterator[bytes], declared: int) -> Iterator[bytes]:
+    inflater = igzip_lib.IgzipDecompressor(igzip_lib.DECOMP_DEFLATE)
+    # One byte more than is declared is enough to prove a lie, and spares a full-size buffer for each small file.
+    block_size = min(BLOCK, declared + 1)
+    block = b""
+    while not inflater.eof:
+        is_hungry = inflater.needs_input
+        data = next(compressed, b"") if is_hungry else b""
+        try:
+            part = inflater.decompress(data, block_size - len(block))
+        except _InflateError as error:
+            raise Unreadable("its compressed data is damaged") from error
+        if is_hungry and not (data or part):
+            break
+        block += part
+        if len(block) == block_size:
+            yield block
+            block = b""
+    if block:
+        yield block
+
+
+def _regular_file_size(path: Path) -> int:
+    status = path.stat()
+    if not stat.S_ISREG(status.st_mode):
+        raise Unreadable("it is not a regular file")
+    require_at_most(status.st_size, limits.MAX_ARCHIVE_BYTES, "bytes")
+    return status.st_size
+
+
+def _check_name(name: str) -> None:
+    require_at_most(len(name), limits.MAX_MEMBER_NAME, "characters in a member's name")
+    path = name.replace("\\", "/")
+    if not path or "\0" in path:
+        raise Unreadable(f"a member has the invalid name {name!r}")
+    if path.startswith("/") or path[1:3] == ":/" or "/../" in f"/{path}/":
+        raise Unreadable(f"the member {name!r} would be written outside the installation folder")
+
+
+def _why_no_zip(start: bytes) -> str:
+    if not start:
+        return "the file is empty"
+    if start.startswith(b"PK"):
+        return "the zip directory is missing or damaged; the download may have been cut short"
+    if start.lstrip().startswith(b"<"):
+        return "it is an HTML or XML page, not a zip archive; the download may have failed"
+    if start.startswith(b"version https://git-lfs"):
+        return "it is a Git LFS pointer, not a zip archive"
+    return "it is not a zip archive"

@@ -1,0 +1,64 @@
+"""String tables and text sections, which all three formats have."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+from checks.wheel.names import Names, text
+from checks.wheel.read import limits
+from checks.wheel.read.image import Image
+from checks.wheel.read.limits import Unreadable
+
+_NAMES_AT_ONCE = 2048
+_PRINTABLE = re.compile(rb"[ -~]{6,%d}" % limits.MAX_NAME_BYTES)
+
+
+def string_at(table: bytes, offset: int, limit: int = limits.MAX_NAME_BYTES) -> str:
+    end = table.find(b"\0", offset, offset + limit)
+    if end < 0:
+        raise Unreadable(f"it is damaged: a name lies outside its table or is longer than {limit:,} bytes")
+    return text(table[offset:end])
+
+
+def names_at(image: Image, table: bytes, offsets: Iterable[int]) -> Names:
+    """Symbol names. Longer ones than the limit are cut, alike in every file, so they still compare equal."""
+
+    def blocks(remaining: Iterator[int]) -> Iterator[bytes]:
+        while batch := list(islice(remaining, _NAMES_AT_ONCE)):
+            block = b"\0".join(_cut_out(table, batch))
+            image.count_names(len(block))
+            yield block
+
+    return Names.pack(blocks(iter(offsets)))
+
+
+def printable_strings(image: Image, ranges: Iterable[tuple[int, int]]) -> Names:
+    """What `strings` would print for these (offset, length) ranges."""
+
+    def blocks(done: int) -> Iterator[bytes]:
+        for offset, length in sorted(ranges):
+            start = max(offset, done)
+            yield from map(b"\0".join, _scan(image, start, offset + length - start))
+            done = max(done, offset + length)
+
+    return Names.pack(blocks(0))
+
+
+def _cut_out(table: bytes, offsets: list[int]) -> list[bytes]:
+    index, limit = table.index, limits.MAX_NAME_BYTES
+    try:
+        return [table[offset : index(0, offset, offset + limit)] for offset in offsets]
+    except ValueError:
+        if any(offset + limit > len(table) and table.find(0, offset) < 0 for offset in offsets):
+            raise Unreadable("it is damaged: a symbol's name lies outside the string table") from None
+        return [table[offset : offset + limit].partition(b"\0")[0] for offset in offsets]
+
+
+def _scan(image: Image, offset: int, length: int) -> Iterator[list[bytes]]:
+    unfinished = b""
+    for piece in image.pieces(offset, length):
+        data = unfinished + piece
+        cut = max(data.rfind(b"\0"), len(data) - limits.MAX_NAME_BYTES, 0)
+        yield _PRINTABLE.findall(data, 0, cut)
+        unfinished = data[cut:]
+    yield _PRINTABLE.findall(unfinished)

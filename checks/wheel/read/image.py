@@ -1,0 +1,97 @@
+"""Random access to a compressed member, in constant memory and without a temporary file."""
+
+from collections import OrderedDict
+from collections.abc import Callable, Iterator
+
+from checks.wheel.read import limits
+from checks.wheel.read.archive import BLOCK
+from checks.wheel.read.limits import Unreadable, require_at_most
+
+_KEPT_BLOCKS = 8 * limits.MIB // BLOCK
+_MAX_PASSES = 8
+
+
+class Image:
+    """Inflates forward on demand and keeps the blocks last used.
+
+    Linkers put tables at the start of a file, and patchelf and ld64 at its end, so one pass is usual: the end is still
+    in the cache, and a second inflater fetches the start again cheaply while the first keeps its place.
+    """
+
+    def __init__(self, open_blocks: Callable[[], Iterator[bytes]], size: int) -> None:
+        self.size = size
+        self._open_blocks = open_blocks
+        self._ahead = _Cursor(open_blocks())
+        self._behind: _Cursor | None = None
+        self._cache: OrderedDict[int, bytes] = OrderedDict()
+        self._blocks_left = _MAX_PASSES * (size // BLOCK + 1)
+        # Tables may overlap and names may share their bytes, so a small file could ask for any amount of work.
+        self._bytes_left = _MAX_PASSES * size + BLOCK
+        self._name_bytes_left = min(self._bytes_left, limits.MAX_NAMES_BYTES)
+
+    def read(self, offset: int, length: int, what: str) -> bytes:
+        """Exactly that range. `what` names it if it is missing."""
+        self.require(offset, length, what)
+        self._bytes_left -= length
+        if self._bytes_left < 0:
+            raise Unreadable(f"it is damaged: its tables add up to over {_MAX_PASSES} times its size")
+        index, start = divmod(offset, BLOCK)
+        if 0 < length <= BLOCK - start:
+            return self._block(index)[start : start + length]
+        require_at_most(length, limits.MAX_TABLE_BYTES, f"bytes of {what}")
+        return b"".join(self.pieces(offset, length))
+
+    def peek(self, offset: int, length: int) -> bytes:
+        """As much of that range as there is."""
+        return b"".join(self.pieces(offset, length))
+
+    def pieces(self, offset: int, length: int) -> Iterator[bytes]:
+        end = min(offset + length, self.size)
+        while offset < end:
+            index, start = divmod(offset, BLOCK)
+            piece = self._block(index)[start : start + end - offset]
+            offset += len(piece)
+            yield piece
+
+    def require(self, offset: int, length: int, what: str) -> None:
+        if offset < 0 or length < 0 or offset + length > self.size:
+            raise Unreadable(f"it is cut short or damaged: the file ends before the end of its {what}")
+
+    def count_names(self, length: int) -> None:
+        self._name_bytes_left -= length
+        if self._name_bytes_left < 0:
+            raise Unreadable(
+                f"its names add up to over {_MAX_PASSES} times its size or {limits.MAX_NAMES_BYTES // limits.MIB} MiB"
+            )
+
+    def verify(self) -> None:
+        """Inflate the rest, so that size and checksum are checked."""
+        self._cache.clear()
+        for _ in self._ahead.blocks:
+            pass
+
+    def _block(self, index: int) -> bytes:
+        if index in self._cache:
+            self._cache.move_to_end(index)
+            return self._cache[index]
+        cursor = self._ahead
+        if index < cursor.position:
+            if self._behind is None or index < self._behind.position:
+                self._behind = _Cursor(self._open_blocks())
+            cursor = self._behind
+        self._blocks_left -= index + 1 - cursor.position
+        if self._blocks_left < 0:
+            raise Unreadable(f"its tables are so scattered that reading them takes over {_MAX_PASSES} passes")
+        while cursor.position <= index:
+            self._cache[cursor.position] = next(cursor.blocks)
+            self._cache.move_to_end(cursor.position)
+            cursor.position += 1
+            if len(self._cache) > _KEPT_BLOCKS:
+                self._cache.popitem(last=False)
+        return self._cache[index]
+
+
+class _Cursor:
+    def __init__(self, blocks: Iterator[bytes]) -> None:
+        self.blocks = blocks
+        self.position = 0

@@ -1,0 +1,57 @@
+"""The two files of a wheel's `.dist-info` folder that rules need."""
+
+import re
+
+from msgspec import Struct
+from packaging.requirements import InvalidRequirement, Requirement
+
+from checks.wheel.names import text
+from checks.wheel.read import limits
+from checks.wheel.read.archive import Archive, Member
+from checks.wheel.read.limits import Unreadable, require_at_most
+
+_WHEEL_FILE = re.compile(r"[^/]+\.dist-info/WHEEL")
+
+
+class Metadata(Struct, frozen=True):
+    tags: tuple[str, ...]
+    requires: tuple[str, ...]
+
+
+def wheel_files(archive: Archive) -> list[Member]:
+    """The top-level WHEEL files, of which a wheel has one."""
+    return [member for member in archive.members if _WHEEL_FILE.fullmatch(member.filename)]
+
+
+def read_metadata(archive: Archive) -> Metadata:
+    found = wheel_files(archive)
+    if len(found) != 1:
+        raise Unreadable(f"it is not a wheel: it has {len(found) or 'no'} .dist-info folders with a WHEEL file")
+    name = found[0].filename.removesuffix("WHEEL") + "METADATA"
+    metadata = next((member for member in archive.members if member.filename == name), None)
+    if metadata is None:
+        raise Unreadable(f"it is not a complete wheel: it has no {name}")
+    requires = _header_values(archive, metadata, "Requires-Dist")
+    require_at_most(len(requires), limits.MAX_REQUIREMENTS, "requirements")
+    tags = _header_values(archive, found[0], "Tag")
+    require_at_most(len(tags), limits.MAX_TAGS, "tags")
+    return Metadata(tags, requires)
+
+
+def parse_requirement(line: str) -> Requirement | None:
+    try:
+        return Requirement(line) if len(line) <= limits.MAX_NAME_BYTES else None
+    except (InvalidRequirement, RecursionError):
+        return None
+
+
+def _header_values(archive: Archive, member: Member, key: str) -> tuple[str, ...]:
+    """The email parser would take longer to import than a small wheel takes to check."""
+    try:
+        require_at_most(member.file_size, limits.MAX_METADATA_BYTES, "bytes")
+        content = text(archive.content(member))
+    except Unreadable as error:
+        raise Unreadable(f"{member.filename} cannot be read: {error}") from error
+    headers = content.replace("\r\n", "\n").partition("\n\n")[0]
+    values = re.findall(rf"^{key}:(.*(?:\n[ \t].*)*)", headers, re.MULTILINE | re.IGNORECASE)
+    return tuple(" ".join(value.split()) for value in values)
