@@ -56,7 +56,7 @@ def _compared(report: Report, context: PullContext | None) -> str:
     if context.merge_base and context.merge_base.sha not in {base.sha for base in context.wheel_baselines}:
         parts[0] += f", against {_reference(context.merge_base, root)}"
     if baselines := ", ".join(_reference(base, root) for base in context.wheel_baselines[:_LINKS_SHOWN]):
-        parts[0] += f"; wheels against {baselines}" if ", against" in sentences[0] else f", against {baselines}"
+        parts[0] += f"; wheels against {baselines}" if ", against" in parts[0] else f", against {baselines}"
     parts[0] += "."
     parts.append(sentences.coverage(report, of_pull=True))
     if context.runs:
