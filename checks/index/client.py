@@ -13,7 +13,7 @@ from packaging.utils import canonicalize_name
 from checks.index import urls
 from checks.index.cache import DiskCache, default_folder
 from checks.index.listing import ListedFile, read_local
-from checks.index.model import Contents, IndexedWheel, IndexFailure, PackageIndex, Release, Target
+from checks.index.model import Contents, Environment, IndexedWheel, IndexFailure, PackageIndex, Release
 from checks.index.pip_config import PipConfig, read_pip_config
 from checks.index.releases import Project
 from checks.index.wheel_file import parse_requirements, summarise
@@ -83,13 +83,13 @@ class _Index:
         self._remote: Remote | None = None
         self._connecting = threading.Lock()
 
-    def releases(self, requirement: Requirement, target: Target) -> Sequence[Release]:
+    def releases(self, requirement: Requirement, environment: Environment) -> Sequence[Release]:
         if requirement.url:
             return ()
-        return self._project(canonicalize_name(requirement.name)).releases(requirement.specifier, target)
+        return self._project(canonicalize_name(requirement.name)).releases(requirement.specifier, environment)
 
-    def wheels(self, requirement: Requirement, target: Target) -> Sequence[IndexedWheel]:
-        return [release.wheel for release in self.releases(requirement, target) if release.wheel]
+    def wheels(self, requirement: Requirement, environment: Environment) -> Sequence[IndexedWheel]:
+        return [release.wheel for release in self.releases(requirement, environment) if release.wheel]
 
     def requires(self, wheel: IndexedWheel) -> tuple[Requirement, ...]:
         return self._requirements(wheel)

@@ -8,9 +8,9 @@ from msgspec import Struct
 from packaging.requirements import Requirement
 from packaging.version import Version
 
-from checks.index.target import Target
+from checks.index.environment import Environment
 
-__all__ = ["BudgetExceeded", "Contents", "IndexFailure", "IndexedWheel", "PackageIndex", "Release", "Target"]
+__all__ = ["BudgetExceeded", "Contents", "Environment", "IndexFailure", "IndexedWheel", "PackageIndex", "Release"]
 
 
 class IndexFailure(Exception):
@@ -35,13 +35,13 @@ class IndexedWheel(Struct, frozen=True):
 
 
 class Release(Struct, frozen=True):
-    """One version of a project, as a given target sees it."""
+    """One version of a project, as a given environment sees it."""
 
     version: Version
-    # The wheel that fits the target best.
+    # The wheel that fits the environment best.
     wheel: IndexedWheel | None
     has_sdist: bool
-    # Whether it has platform wheels for any target (if it has no wheel at all: whether the last release with one did).
+    # Whether it has any platform wheels (if it has no wheel at all: whether the last release with one did).
     native: bool
 
     @property
@@ -59,10 +59,10 @@ class Contents(Struct, frozen=True):
 class PackageIndex(Protocol):
     """Every method may raise `IndexFailure`. A requirement with a direct URL has no releases: it is never followed."""
 
-    def releases(self, requirement: Requirement, target: Target) -> Sequence[Release]:
-        """Each version that the requirement allows, oldest first, whether or not the target can install it."""
+    def releases(self, requirement: Requirement, environment: Environment) -> Sequence[Release]:
+        """Each version that the requirement allows, oldest first, whether or not the environment can install it."""
 
-    def wheels(self, requirement: Requirement, target: Target) -> Sequence[IndexedWheel]:
+    def wheels(self, requirement: Requirement, environment: Environment) -> Sequence[IndexedWheel]:
         """The best wheel of each allowed version that has one, oldest first."""
 
     def requires(self, wheel: IndexedWheel) -> tuple[Requirement, ...]:

@@ -1,4 +1,4 @@
-"""Which of a project's files pip would consider for a requirement and a target."""
+"""Which of a project's files pip would consider for a requirement and an environment."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -11,7 +11,7 @@ from packaging.utils import canonicalize_name, parse_wheel_filename
 from packaging.version import Version
 
 from checks.index.listing import ListedFile
-from checks.index.model import IndexedWheel, Release, Target
+from checks.index.model import Environment, IndexedWheel, Release
 
 _SDIST_SUFFIXES = (".zip", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 
@@ -33,27 +33,27 @@ class Project:
             versions[version].append(distribution)
         self._versions = dict(sorted(versions.items()))
         self._native = _native_versions(self._versions)
-        # Many installs ask for the same project on the same target.
+        # Many installs ask for the same project on the same environment.
         self._release = cache(self._make_release)
 
-    def releases(self, specifier: SpecifierSet, target: Target) -> list[Release]:
+    def releases(self, specifier: SpecifierSet, environment: Environment) -> list[Release]:
         versions = list(specifier.filter(self._versions, prereleases=True))
-        releases = [self._release(version, target, yanked=False) for version in versions]
+        releases = [self._release(version, environment, yanked=False) for version in versions]
         pinned = any(clause.operator in ("==", "===") and "*" not in clause.version for clause in specifier)
         if pinned and not any(release.installable for release in releases):
-            releases = [self._release(version, target, yanked=True) for version in versions]
+            releases = [self._release(version, environment, yanked=True) for version in versions]
         if specifier.prereleases:
             return releases
         # pip takes a pre-release unasked only when nothing else will do.
         finals = [release for release in releases if not release.version.is_prerelease]
         return finals if any(release.installable for release in finals) else releases
 
-    def _make_release(self, version: Version, target: Target, *, yanked: bool) -> Release:
+    def _make_release(self, version: Version, environment: Environment, *, yanked: bool) -> Release:
         offered = [one for one in self._versions[version] if yanked or not one.file.yanked]
-        fitting = [(fit, one) for one in offered if (fit := target.fit(one.tags)) and _runs(one, target)]
+        fitting = [(fit, one) for one in offered if (fit := environment.fit(one.tags)) and _runs(one, environment)]
         # Among equals the first wins, and local files are listed first.
         best = max(fitting, key=lambda pair: (pair[0], pair[1].build), default=None)
-        has_sdist = any(not one.tags and _runs(one, target) for one in offered)
+        has_sdist = any(not one.tags and _runs(one, environment) for one in offered)
         return Release(
             version, self._wheel(version, best[1].file) if best else None, has_sdist, version in self._native
         )
@@ -62,8 +62,8 @@ class Project:
         return IndexedWheel(self._name, version, file.filename, file.size, file.url, file.digest, file.metadata_digest)
 
 
-def _runs(distribution: Distribution, target: Target) -> bool:
-    return target.runs(distribution.file.requires_python)
+def _runs(distribution: Distribution, environment: Environment) -> bool:
+    return environment.runs(distribution.file.requires_python)
 
 
 def _distributions(name: str, files: Iterable[ListedFile]) -> Iterator[tuple[Version, Distribution]]:

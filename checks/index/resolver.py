@@ -16,7 +16,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from checks.index.model import IndexFailure, PackageIndex, Release, Target
+from checks.index.model import Environment, IndexFailure, PackageIndex, Release
 
 MAX_PACKAGES = 600
 _MAX_ROUNDS = 8
@@ -65,16 +65,16 @@ class Resolution(Struct, frozen=True):
 class Resolver:
     def __init__(
         self,
-        target: Target,
+        environment: Environment,
         index: PackageIndex,
         pool: Executor,
         constraints: Iterable[Requirement],
         prefer_binary: Collection[str],
     ) -> None:
-        self._target = target
+        self._environment = environment
         self._index = index
         self._pool = pool
-        self._constraints = [Demand(one, one) for one in constraints if target.applies(one)]
+        self._constraints = [Demand(one, one) for one in constraints if environment.applies(one)]
         self._prefer_binary = prefer_binary
         self._rejected: set[Pin] = set()
 
@@ -126,12 +126,12 @@ class Resolver:
         combined = Requirement(name)
         combined.specifier = reduce(and_, (demand.requirement.specifier for demand in demands))
         try:
-            choice.releases = self._index.releases(combined, self._target)
+            choice.releases = self._index.releases(combined, self._environment)
             usable = [one for one in choice.releases if one.installable and (name, one.version) not in self._rejected]
             if name in self._prefer_binary or ":all:" in self._prefer_binary:
                 usable = [one for one in usable if one.wheel] or usable
             if not choice.releases:
-                choice.conflict = all(self._index.releases(demand.requirement, self._target) for demand in demands)
+                choice.conflict = all(self._index.releases(demand.requirement, self._environment) for demand in demands)
             elif usable:
                 choice.chosen = usable[-1]
                 choice.requires = self._index.requires(usable[-1].wheel) if usable[-1].wheel else ()
@@ -144,7 +144,7 @@ class Resolver:
         wanted = [
             requirement
             for requirement in choice.requires
-            if requirement not in choice.followed and self._target.applies(requirement, demand.requirement.extras)
+            if requirement not in choice.followed and self._environment.applies(requirement, demand.requirement.extras)
         ]
         choice.followed.update(wanted)
         parents = (*demand.parents, (demand.name, choice.chosen.version))

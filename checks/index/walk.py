@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from msgspec import Struct
 from packaging.requirements import Requirement
 
-from checks.index.model import PackageIndex, Target
+from checks.index.model import Environment, PackageIndex
 from checks.index.resolver import Choice, Demand, Resolver
 from checks.model import Severity, Unchecked, code
 
@@ -14,8 +14,8 @@ _PARALLEL_REQUESTS = 8
 _CHECKS = frozenset({"dependency"})
 
 
-class Gap(Struct, frozen=True, kw_only=True):
-    """A package without a wheel for the target, worded for a finding."""
+class MissingWheel(Struct, frozen=True, kw_only=True):
+    """A package without a wheel for the environment, worded for a finding."""
 
     root: Requirement
     package: str
@@ -23,7 +23,7 @@ class Gap(Struct, frozen=True, kw_only=True):
     chain: tuple[str, ...]
     # An error for a native package; a note for one that has never had a platform wheel and may well be pure Python.
     severity: Severity
-    target: Target
+    environment: Environment
     # What pip will do about it.
     outcome: str
     fix: str
@@ -36,7 +36,7 @@ class Gap(Struct, frozen=True, kw_only=True):
 
     @property
     def message(self) -> str:
-        return self.describe(self.target.label)
+        return self.describe(self.environment.label)
 
     def describe(self, where: str) -> str:
         first, *rest = map(code, self.chain)
@@ -45,7 +45,7 @@ class Gap(Struct, frozen=True, kw_only=True):
 
 
 class Walk(Struct, frozen=True):
-    chains: tuple[Gap, ...]
+    missing: tuple[MissingWheel, ...]
     unchecked: tuple[Unchecked, ...]
     # The names of the packages that were looked at.
     packages: frozenset[str]
@@ -53,26 +53,26 @@ class Walk(Struct, frozen=True):
 
 def missing_wheels(
     requirements: Iterable[Requirement],
-    target: Target,
+    environment: Environment,
     index: PackageIndex,
     *,
     constraints: Iterable[Requirement] = (),
     prefer_binary: Collection[str] = (),
 ) -> Walk:
     """Walk a plain install of the requirements. `prefer_binary` holds canonical names, or `:all:`."""
-    roots = [Demand(requirement, requirement) for requirement in requirements if target.applies(requirement)]
+    roots = [Demand(requirement, requirement) for requirement in requirements if environment.applies(requirement)]
     with ThreadPoolExecutor(_PARALLEL_REQUESTS) as pool:
-        resolution = Resolver(target, index, pool, constraints, prefer_binary).resolve(roots)
+        resolution = Resolver(environment, index, pool, constraints, prefer_binary).resolve(roots)
     choices = resolution.choices
-    gaps = [gap for choice in choices.values() if (gap := _gap(choice, target, resolution.settled))]
+    missing = [one for choice in choices.values() if (one := _missing_wheel(choice, environment, resolution.settled))]
     unchecked = [skipped for choice in choices.values() if (skipped := _skipped(choice))]
     if not resolution.settled:
         reason = "the search for versions that fit together was cut short, so pip may choose others"
-        unchecked.append(Unchecked(f"requirements for {target.label}", reason, blocking=False, checks=_CHECKS))
-    return Walk(tuple(gaps), tuple(unchecked), frozenset(choices))
+        unchecked.append(Unchecked(f"requirements for {environment.label}", reason, blocking=False, checks=_CHECKS))
+    return Walk(tuple(missing), tuple(unchecked), frozenset(choices))
 
 
-def _gap(choice: Choice, target: Target, certain: bool) -> Gap | None:
+def _missing_wheel(choice: Choice, environment: Environment, certain: bool) -> MissingWheel | None:
     chosen, demand = choice.chosen, choice.demands[0]
     if not choice.releases or (chosen and chosen.wheel):
         return None
@@ -94,7 +94,15 @@ def _gap(choice: Choice, target: Target, certain: bool) -> Gap | None:
         )
     last = f"{name} {chosen.version}" if chosen else f"{name}{demand.requirement.specifier}"
     chain = (*(f"{parent} {version}" for parent, version in demand.parents), last)
-    return Gap(root=demand.root, package=name, chain=chain, severity=severity, target=target, outcome=outcome, fix=fix)
+    return MissingWheel(
+        root=demand.root,
+        package=name,
+        chain=chain,
+        severity=severity,
+        environment=environment,
+        outcome=outcome,
+        fix=fix,
+    )
 
 
 def _skipped(choice: Choice) -> Unchecked | None:

@@ -12,7 +12,7 @@ from checks.wheel.providers.resolution import Source, Supply, find_supplies
 
 if TYPE_CHECKING:
     from checks.index.model import PackageIndex
-    from checks.index.walk import Gap
+    from checks.index.walk import MissingWheel
     from checks.wheel.providers.symbols import Shortfall
 
 _DEPENDENCY = "dependency"
@@ -27,7 +27,7 @@ class Inspection:
         self.registries = find_registries(installation, config.registry, deep=deep)
         self.supplies: list[Supply] = []
         self.shortfalls: list[Shortfall] = []
-        self.gaps: list[Gap] = []
+        self.gaps: list[MissingWheel] = []
         self.unchecked: list[Unchecked] = []
         # Whether requirements were looked up on an index.
         self.has_index = False
@@ -114,9 +114,9 @@ class Inspector:
         from checks.index.walk import missing_wheels
 
         comparison = self._symbols.compare(installation, inspection.supplies)
-        self._progress(f"Walking the requirements for {installation.target.label}", 0, 0)
-        walk = missing_wheels(installation.requirements.values(), installation.target, self._index)
-        inspection.shortfalls, inspection.gaps = comparison.shortfalls, list(walk.chains)
+        self._progress(f"Walking the requirements for {installation.environment.label}", 0, 0)
+        walk = missing_wheels(installation.requirements.values(), installation.environment, self._index)
+        inspection.shortfalls, inspection.gaps = comparison.shortfalls, list(walk.missing)
         inspection.unchecked += [*comparison.unchecked, *walk.unchecked]
         self._compared.update(dict.fromkeys(comparison.compared))
         self._walked |= walk.packages

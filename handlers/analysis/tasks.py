@@ -9,7 +9,7 @@ from packaging.requirements import Requirement
 from checks.catalog import WHEEL_CHECKS
 from checks.cmake.check import check_source
 from checks.index.client import open_index
-from checks.index.model import IndexFailure, PackageIndex, Target
+from checks.index.model import Environment, IndexFailure, PackageIndex
 from checks.model import Report, Unchecked, code
 from checks.wheel.batch import WheelBatch, decode_batch, encode_batch, join_batches, read_wheels
 from checks.wheel.check import check_wheels
@@ -69,7 +69,7 @@ def _add_releases(
 def _latest_release(project: str, filename: str, index: PackageIndex | None, *, deep: bool) -> WheelBatch:
     if index is None:
         raise IndexFailure("this installation of wheeltapper is set not to use a package index")
-    releases = index.wheels(Requirement(project), Target.of_wheel(filename))
+    releases = index.wheels(Requirement(project), Environment.of_wheel(filename))
     if not releases or not find_partner(filename, [releases[-1].filename]):
         raise IndexFailure("the package index has no wheel of it for this Python, platform and variant")
     return read_wheels(index.download(releases[-1]), name=releases[-1].filename, deep=deep)

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from checks.index.model import PackageIndex, Target
-from checks.index.walk import Gap, Walk, missing_wheels
+from checks.index.model import Environment, PackageIndex
+from checks.index.walk import MissingWheel, Walk, missing_wheels
 from checks.model import Finding, Report, Severity, Status, Unchecked
 from checks.source.recipes.files import is_requirements
 from checks.source.recipes.matrix import Matrix, Targets, find_matrix
@@ -30,10 +30,10 @@ class Survey:
     """What one side's requirements come to."""
 
     # One finding for each target, so that a fault on a further target is new.
-    gaps: dict[Finding, Gap] = field(default_factory=dict)
+    gaps: dict[Finding, MissingWheel] = field(default_factory=dict)
     unchecked: list[Unchecked] = field(default_factory=list)
     files: set[str] = field(default_factory=set)
-    targets: set[Target] = field(default_factory=set)
+    targets: set[Environment] = field(default_factory=set)
 
     @property
     def doubts(self) -> set[str]:
@@ -47,7 +47,7 @@ class Walker:
         self._index = index
         self._walks: dict[object, Walk] = {}
 
-    def walk(self, install: Install, target: Target) -> Walk:
+    def walk(self, install: Install, target: Environment) -> Walk:
         key = (tuple(install.requirements), tuple(install.constraints), frozenset(install.prefer_binary), target)
         if key not in self._walks:
             self._walks[key] = missing_wheels(
@@ -122,7 +122,7 @@ def _survey(revision: Revision, reader: Reader, walker: Walker) -> Survey:
             done += 1
             walk = walker.walk(install, target)
             survey.unchecked += walk.unchecked
-            for gap in walk.chains:
+            for gap in walk.missing:
                 if gap.severity is not Severity.NOTE and install.built_on_purpose.isdisjoint({gap.package, ":all:"}):
                     survey.gaps[_finding(revision, reader, install, gap, certain=certain)] = gap
     revision.change.progress("Following requirements", total, total)
@@ -130,31 +130,31 @@ def _survey(revision: Revision, reader: Reader, walker: Walker) -> Survey:
     return survey
 
 
-def _finding(revision: Revision, reader: Reader, install: Install, gap: Gap, *, certain: bool) -> Finding:
+def _finding(revision: Revision, reader: Reader, install: Install, gap: MissingWheel, *, certain: bool) -> Finding:
     written = install.requirements[gap.root]
     return Finding(
         rule="no-wheel-for-platform",
         severity=gap.severity if certain and not install.other_index else Severity.WARNING,
-        subject=f"{gap.package} for {gap.target.label}",
+        subject=f"{gap.package} for {gap.environment.label}",
         summary=gap.summary,
         message=gap.message,
         fix=gap.fix,
-        identity=(revision.stable_path(written.path), gap.package, gap.target.label),
+        identity=(revision.stable_path(written.path), gap.package, gap.environment.label),
         path=written.path,
         line=written.line or reader.line_of(written, written, gap.root.name),
     )
 
 
-def _joined(findings: Iterable[Finding], gaps: dict[Finding, Gap]) -> Iterator[Finding]:
+def _joined(findings: Iterable[Finding], gaps: dict[Finding, MissingWheel]) -> Iterator[Finding]:
     """One finding for each line, package and status, which lists the targets."""
-    groups: defaultdict[object, list[tuple[Finding, Gap]]] = defaultdict(list)
+    groups: defaultdict[object, list[tuple[Finding, MissingWheel]]] = defaultdict(list)
     for finding in findings:
         gap = gaps[replace(finding, status=Status.UNCLASSIFIED)]
         groups[finding.path, finding.line, gap.package, finding.status].append((finding, gap))
     for group in groups.values():
-        finding, gap = max(group, key=lambda pair: (pair[0].severity is Severity.ERROR, pair[1].target))
+        finding, gap = max(group, key=lambda pair: (pair[0].severity is Severity.ERROR, pair[1].environment))
         pythons: defaultdict[str, list[str]] = defaultdict(list)
-        for target in sorted(one.target for _, one in group):
+        for target in sorted(one.environment for _, one in group):
             pythons[target.platform_label].append(target.python_label.removeprefix("Python "))
         platforms: defaultdict[str, list[str]] = defaultdict(list)
         for platform, versions in pythons.items():

@@ -12,7 +12,7 @@ from checks.source.recipes.files import is_action, is_recipe, is_shell_script, i
 from checks.source.revision import Revision, Sides, judge
 
 if TYPE_CHECKING:
-    from checks.source.recipes.baselines import Baseline
+    from checks.source.recipes.baselines import Libc
     from checks.source.recipes.reader import Reader
     from checks.source.recipes.shell import Builder
 
@@ -75,7 +75,7 @@ def _find(revision: Revision, reader: "Reader", paths: Sequence[str]) -> Iterato
             yield _finding(revision, reader, tag, image, builder)
 
 
-def _finding(revision: Revision, reader: "Reader", tag: "Baseline", image: "Baseline", builder: "Builder") -> Finding:
+def _finding(revision: Revision, reader: "Reader", tag: "Libc", image: "Libc", builder: "Builder") -> Finding:
     architecture = tag.architecture or image.architecture
     asked = f"{tag.policy}_{architecture}" if architecture else tag.policy
     places = [

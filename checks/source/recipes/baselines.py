@@ -11,7 +11,7 @@ _ARCHITECTURE = re.compile(r"x86_64|aarch64|i686|ppc64le|s390x|armv7l|riscv64|am
 _ALIASES = {"amd64": "x86_64", "arm64": "aarch64"}
 
 
-class Baseline(NamedTuple):
+class Libc(NamedTuple):
     # The version of glibc 2, or of musl 1.
     minor: int
     musl: bool
@@ -32,25 +32,25 @@ class Baseline(NamedTuple):
         legacy = (f"manylinux{year}" for year, minor in knowledge().legacy_manylinux.items() if minor == self.minor)
         return next(legacy, f"manylinux_2_{self.minor}")
 
-    def comparable(self, other: "Baseline") -> bool:
+    def comparable(self, other: "Libc") -> bool:
         return self.musl == other.musl and len({self.architecture, other.architecture} - {""}) < 2
 
 
-def of_policy(name: Spelled) -> Baseline | None:
+def of_policy(name: Spelled) -> Libc | None:
     """For a platform tag, or an image that is named after one."""
     found = _POLICY.search(name)
     if found is None:
         return None
     minor = knowledge().legacy_manylinux[found[2]] if found[2] else int(found[1] or found[3])
-    return Baseline(minor, bool(found[3]), _architecture(name), name, found[0])
+    return Libc(minor, bool(found[3]), _architecture(name), name, found[0])
 
 
-def of_image(name: Spelled) -> Baseline | None:
+def of_image(name: Spelled) -> Libc | None:
     if policy := of_policy(name):
         return policy
     for pattern, minor in knowledge().image_glibc.items():
         if found := re.search(pattern, name):
-            return Baseline(minor, False, _architecture(name), name, found[0])
+            return Libc(minor, False, _architecture(name), name, found[0])
     return None
 
 

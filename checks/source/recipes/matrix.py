@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from posixpath import join, normpath
 from typing import NamedTuple
 
-from checks.index.target import Target
+from checks.index.environment import Environment
 from checks.source.knowledge import knowledge
 from checks.source.recipes.cibuildwheel import Build, builds, find_runs
 from checks.source.recipes.documents import joined, strings, table
@@ -30,7 +30,7 @@ _SYSTEMS = {
 }
 
 # Each target, and whether the files spell it out rather than leave it to a guess.
-Targets = dict[Target, bool]
+Targets = dict[Environment, bool]
 
 
 class Matrix(NamedTuple):
@@ -47,7 +47,7 @@ def find_matrix(reader: Reader) -> Matrix:
     all_jobs = [job for path in filter(is_workflow, paths) for job in jobs(reader, path)]
     runs = find_runs(reader, all_jobs, filter(may_configure_cibuildwheel, paths))
     built = [pair for run in runs for build in builds(reader, run) for pair in _of_build(reader, build)]
-    installed: defaultdict[str, list[tuple[Target, bool]]] = defaultdict(list)
+    installed: defaultdict[str, list[tuple[Environment, bool]]] = defaultdict(list)
     tested = []
     for job in all_jobs:
         targets = list(_of_job(job))
@@ -58,12 +58,12 @@ def find_matrix(reader: Reader) -> Matrix:
             built += [(target, True) for target in targets if _builds_wheels(job)]
             tested += targets
     if not built:
-        on_linux = (Target(python, "manylinux", "x86_64") for python in _classified(reader, "pyproject.toml"))
+        on_linux = (Environment(python, "manylinux", "x86_64") for python in _classified(reader, "pyproject.toml"))
         built = [(target, False) for target in tested or on_linux]
     return Matrix(_surest(built), {path: _surest(pairs) for path, pairs in installed.items() if pairs})
 
 
-def _surest(pairs: Iterable[tuple[Target, bool]]) -> Targets:
+def _surest(pairs: Iterable[tuple[Environment, bool]]) -> Targets:
     return dict(sorted(pairs))
 
 
@@ -72,12 +72,12 @@ def _classified(reader: Reader, pyproject: str) -> list[tuple[int, int]]:
     return [(3, int(found[1])) for text in classifiers if (found := re.search(r"Python :: 3\.(\d\d?)$", text))]
 
 
-def _of_build(reader: Reader, build: Build) -> Iterator[tuple[Target, bool]]:
+def _of_build(reader: Reader, build: Build) -> Iterator[tuple[Environment, bool]]:
     project = table(reader.toml(build.run.pyproject), "project")
     allowed = joined(build.option("project-requires-python")) or joined(project.get("requires-python"))
     classified = _classified(reader, build.run.pyproject)
     tag = build.tag.replace("linux", "linux_1_1", 1).replace("macosx", "macosx_11_0")
-    target = Target.of_wheel(f"{build.python.rstrip('t')}-{build.python}-{tag}")
+    target = Environment.of_wheel(f"{build.python.rstrip('t')}-{build.python}-{tag}")
     named = build.python_named or (target.python in classified and not target.free_threaded)
     assumed = build.python in knowledge().cibuildwheel.usual_pythons
     if target.runs(allowed) and (named or assumed):
@@ -91,7 +91,7 @@ def _builds_wheels(job: Job) -> bool:
     )
 
 
-def _of_job(job: Job) -> Iterator[Target]:
+def _of_job(job: Job) -> Iterator[Environment]:
     inputs = [(name.lower(), value) for step in job.steps for name, value in step.inputs.items()]
     row = [(name.lower(), value) for name, value in job.row.items()]
     stated = [value for name, value in (row if job.runner else inputs) if _PLATFORM_INPUT.fullmatch(name)]
@@ -106,7 +106,7 @@ def _of_job(job: Job) -> Iterator[Target]:
         value for name, value in row if _PYTHON_INPUT.match(name)
     ]:
         for minor, threaded in _VERSION.findall(value):
-            yield Target((3, int(minor)), system, machine, free_threaded=bool(threaded))
+            yield Environment((3, int(minor)), system, machine, free_threaded=bool(threaded))
 
 
 def _installed_files(job: Job) -> Iterator[tuple[str, bool]]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from posixpath import basename
 
 from checks.source.knowledge import knowledge
-from checks.source.recipes.baselines import Baseline, of_image, of_policy
+from checks.source.recipes.baselines import Libc, of_image, of_policy
 from checks.source.recipes.cibuildwheel import Build, builds, find_runs
 from checks.source.recipes.documents import Spelled, joined
 from checks.source.recipes.files import is_dockerfile, is_shell_script, is_workflow, may_configure_cibuildwheel
@@ -96,7 +96,7 @@ def _builder(build: Build) -> Builder:
 
 def _in_dockerfile(reader: Reader, path: str) -> Iterator[Repair]:
     env: dict[str, Spelled] = {}
-    stages: dict[str, Baseline | None] = {}
+    stages: dict[str, Libc | None] = {}
     shell = Shell(reader, Builder(None))
     for line in commands(Spelled(reader.text(path), path, 1)):
         instruction, *words = line.upper().split()[:1] + line.split()[1:]
@@ -120,7 +120,7 @@ def _in_dockerfile(reader: Reader, path: str) -> Iterator[Repair]:
             yield from shell.run(line.rewritten(re.sub(r'",\s*"', " ", line)), env)
 
 
-def _named_images(reader: Reader) -> Iterator[Baseline]:
+def _named_images(reader: Reader) -> Iterator[Libc]:
     """The manylinux and musllinux images named in the files that were read, apart from those that run tests."""
     for path, text in reader.texts.items():
         for line in commands(Spelled(text, path, 1)) if "linux" in text and "test" not in basename(path) else ():

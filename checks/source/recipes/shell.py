@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from posixpath import dirname, join, normpath
 from typing import NamedTuple
 
-from checks.source.recipes.baselines import Baseline, of_image, of_policy
+from checks.source.recipes.baselines import Libc, of_image, of_policy
 from checks.source.recipes.documents import Spelled
 from checks.source.recipes.files import is_shell_script, wheel_likeness
 from checks.source.recipes.reader import Reader
@@ -31,14 +31,14 @@ class Builder(NamedTuple):
     """What a wheel is compiled in."""
 
     # None if something else than the surroundings compiles it, and we cannot tell what.
-    image: Baseline | None
+    image: Libc | None
     certain: bool = False
     # How messages call the image.
     noun: str = "image"
 
 
 class Repair(NamedTuple):
-    tag: Baseline
+    tag: Libc
     builder: Builder
 
 
@@ -135,7 +135,7 @@ def expand(text: str, variables: Mapping[str, list[Spelled]]) -> list[str]:
     return [start + text[position:] for start in results]
 
 
-def _image(command: Spelled, variables: Mapping[str, list[Spelled]]) -> Baseline | None:
+def _image(command: Spelled, variables: Mapping[str, list[Spelled]]) -> Libc | None:
     before_repair = _PLATFORM.sub("", _ASSIGNMENT.sub("", re.sub(r"(?:--name|-v|--volume|-w)[= ]\S+", "", command)))
     for word in _WORD.findall(before_repair):
         names = [name for name in expand(word, variables) if not name.endswith((".whl", ".sh"))]

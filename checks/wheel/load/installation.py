@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from checks.index.target import Target
+from checks.index.environment import Environment
 from checks.wheel.facts import Binary, Kind, Wheel
 from checks.wheel.filenames import copy_key, is_vendored
 from checks.wheel.load.layout import Layout
@@ -20,8 +20,8 @@ class Installation:
     def __init__(self, wheel: Wheel, platform: Platform) -> None:
         self.wheel, self.platform = wheel, platform
         self.name = parse_filename(wheel.filename)
-        self.target = _target(wheel.filename, platform)
-        self.layout = Layout(wheel, self.target.python, free_threaded=self.target.free_threaded)
+        self.environment = _environment(wheel.filename, platform)
+        self.layout = Layout(wheel, self.environment.python, free_threaded=self.environment.free_threaded)
         native = (platform.format, platform.architecture)
         # Those that this platform can load.
         self.binaries = [binary for binary in wheel.binaries if (binary.format, binary.architecture) == native]
@@ -66,7 +66,7 @@ class Installation:
         """What a plain install takes here, by canonical name."""
         found: dict[str, Requirement] = {}
         for requirement in map(parse_requirement, self.wheel.requires):
-            if requirement and self.target.applies(requirement):
+            if requirement and self.environment.applies(requirement):
                 first = found.setdefault(canonicalize_name(requirement.name), requirement)
                 if first is not requirement:
                     first.specifier &= requirement.specifier
@@ -74,8 +74,8 @@ class Installation:
         return found
 
 
-def _target(filename: str, platform: Platform) -> Target:
-    target = Target.of_wheel(f"{filename.rpartition('-')[0]}-{platform.tag}")
+def _environment(filename: str, platform: Platform) -> Environment:
+    environment = Environment.of_wheel(f"{filename.rpartition('-')[0]}-{platform.tag}")
     if platform.system is System.MACOS:
-        return replace(target, machine=platform.architecture.replace("aarch64", "arm64"))
-    return target
+        return replace(environment, machine=platform.architecture.replace("aarch64", "arm64"))
+    return environment

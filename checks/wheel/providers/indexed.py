@@ -9,7 +9,7 @@ from msgspec import Struct
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from checks.index.model import Contents, IndexedWheel, IndexFailure, PackageIndex, Target
+from checks.index.model import Contents, Environment, IndexedWheel, IndexFailure, PackageIndex
 from checks.model import Progress
 
 _PARALLEL_REQUESTS = 8
@@ -37,7 +37,7 @@ class FileLists:
         self._index, self._progress = index, progress
         self._listing = lru_cache(maxsize=_PACKAGES_AT_MOST)(self._read_listing)
 
-    def find(self, names: Collection[str], requirements: Iterable[Requirement], target: Target) -> Lookup:
+    def find(self, names: Collection[str], requirements: Iterable[Requirement], environment: Environment) -> Lookup:
         """Breadth first, through the newest allowed wheel of each package, until every name is found."""
         lookup = Lookup()
         level: list[tuple[tuple[str, ...], Requirement]] = [((), requirement) for requirement in requirements]
@@ -47,7 +47,7 @@ class FileLists:
                 if len(seen) > _PACKAGES_AT_MOST:
                     lookup.failure = f"an install takes more than {_PACKAGES_AT_MOST} packages"
                     break
-                answers = pool.map(lambda entry: self._ask(entry[1], target, is_direct=not entry[0]), level)
+                answers = pool.map(lambda entry: self._ask(entry[1], environment, is_direct=not entry[0]), level)
                 following = []
                 for done, ((parents, requirement), answer) in enumerate(zip(level, answers, strict=True)):
                     self._progress("Reading the file lists of requirements", done, len(level))
@@ -57,18 +57,20 @@ class FileLists:
                     elif answer:
                         lookup.listed.update(() if parents else chain)
                         for name in names:
-                            if (name.lower() if target.system == "windows" else name) in answer.files:
+                            if (name.lower() if environment.system == "windows" else name) in answer.files:
                                 lookup.chains.setdefault(name, chain)
                         for child in answer.requires:
-                            if _key(child) not in seen and target.applies(child, requirement.extras):
+                            if _key(child) not in seen and environment.applies(child, requirement.extras):
                                 seen.add(_key(child))
                                 following.append((chain, child))
                 level = following
         return lookup
 
-    def _ask(self, requirement: Requirement, target: Target, *, is_direct: bool) -> _Listing | IndexFailure | None:
+    def _ask(
+        self, requirement: Requirement, environment: Environment, *, is_direct: bool
+    ) -> _Listing | IndexFailure | None:
         try:
-            wheels = self._index.wheels(requirement, target)
+            wheels = self._index.wheels(requirement, environment)
             return self._listing(wheels[-1], is_direct) if wheels else None
         except IndexFailure as failure:
             return failure

@@ -59,7 +59,7 @@ def find_supplies(
     unknown = {miss.name for miss, supply in zip(misses, known, strict=True) if not supply and not miss.need.optional}
     lookup = None
     if unknown and lists:
-        lookup = lists.find(unknown, installation.requirements.values(), installation.target)
+        lookup = lists.find(unknown, installation.requirements.values(), installation.environment)
     supplies = [supply or finder.from_index(miss, lookup) for miss, supply in zip(misses, known, strict=True)]
     return supplies, _doubts(supplies, lookup)
 

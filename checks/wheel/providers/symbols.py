@@ -78,10 +78,10 @@ class ProviderSymbols:
         requirement = installation.requirements.get(package)
         if requirement is None:
             return skip(package, "the wheel does not require it by name, so there are no versions to compare with")
-        wheels = self._index.wheels(requirement, installation.target)
+        wheels = self._index.wheels(requirement, installation.environment)
         if not wheels:
             wanted = code(f"{package}{requirement.specifier}")
-            return skip(package, f"the index has no wheel of {wanted} for {installation.target.label}")
+            return skip(package, f"the index has no wheel of {wanted} for {installation.environment.label}")
         ends = {"only": wheels[0]} if len(wheels) == 1 else {"oldest": wheels[0], "newest": wheels[-1]}
         for end, wheel in ends.items():
             label = f"{package} {wheel.version}"

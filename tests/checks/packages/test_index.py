@@ -9,20 +9,20 @@ from packaging.requirements import Requirement
 
 from checks.index.cache import IN_USE_SECONDS, DiskCache
 from checks.index.client import open_index
-from checks.index.model import BudgetExceeded, IndexFailure, Target
+from checks.index.model import BudgetExceeded, Environment, IndexFailure
 from checks.model import InputError
 from tests.support.cli import ROOT
 from tests.support.wheels import wheel
 
-TARGET = Target((3, 11), "manylinux", "x86_64")
+ENVIRONMENT = Environment((3, 11), "manylinux", "x86_64")
 BULK = Random(0).randbytes(1 << 20)
 DOWNLOAD = """
 import sys
 from packaging.requirements import Requirement
 from checks.index.client import open_index
-from checks.index.model import Target
+from checks.index.model import Environment
 index = open_index(index_url=sys.argv[1], budget=1 << 30)
-(found,) = index.wheels(Requirement("pkg"), Target((3, 11), "manylinux", "x86_64"))
+(found,) = index.wheels(Requirement("pkg"), Environment((3, 11), "manylinux", "x86_64"))
 sys.stdout.buffer.write(index.download(found).read_bytes())
 """
 
@@ -32,11 +32,11 @@ def client(server, budget=1 << 30, **options):
 
 
 def versions(index, requirement):
-    return [str(found.version) for found in index.wheels(Requirement(requirement), TARGET)]
+    return [str(found.version) for found in index.wheels(Requirement(requirement), ENVIRONMENT)]
 
 
 def only_wheel(index):
-    (found,) = index.wheels(Requirement("pkg"), TARGET)
+    (found,) = index.wheels(Requirement("pkg"), ENVIRONMENT)
     return found
 
 
@@ -131,7 +131,7 @@ def test_the_budget_covers_all_downloads_and_progress_is_shown(either_server):
     paths = [wheel(either_server.folder, {"data": BULK}, version=version) for version in ("1", "2")]
     steps = []
     index = client(either_server, budget=len(BULK) * 3 // 2, progress=lambda *step: steps.append(step))
-    first, second = index.wheels(Requirement("pkg"), TARGET)
+    first, second = index.wheels(Requirement("pkg"), ENVIRONMENT)
     assert index.download(first).name == paths[0].name
     assert steps[-1] == (f"Downloading {paths[0].name}", paths[0].stat().st_size, paths[0].stat().st_size)
     with pytest.raises(BudgetExceeded):
@@ -208,7 +208,7 @@ def test_find_links_pages_and_file_indexes(server, tmp_path):
     (tmp_path / "page.html").write_text(f'<base href="elsewhere/"><a href="{linked.name.replace("+", "%2B")}">x</a>')
     links = [f"{server.origin}/links/all/", str(tmp_path / "page.html")]
     index = open_index(index_url=(tmp_path / "simple tree").as_uri(), find_links=links, budget=1 << 20)
-    found = index.wheels(Requirement("pkg"), TARGET)
+    found = index.wheels(Requirement("pkg"), ENVIRONMENT)
     assert [str(one.version) for one in found] == ["1", "2", "3+cpu"]
     assert all(index.contents(one).files for one in found)
 

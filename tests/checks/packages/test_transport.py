@@ -9,18 +9,18 @@ from packaging.requirements import Requirement
 
 from checks.index import urls
 from checks.index.client import open_index
-from checks.index.model import IndexFailure, Target
+from checks.index.model import Environment, IndexFailure
 from checks.index.pip_config import read_pip_config
 from checks.model import InputError
 from tests.support.package_index import JSON_TYPE, serve_index
 from tests.support.wheels import wheel
 
-TARGET = Target((3, 11), "manylinux", "x86_64")
+ENVIRONMENT = Environment((3, 11), "manylinux", "x86_64")
 
 
 def look_up(url=None, name="pkg"):
     index = open_index(index_url=url, budget=1 << 30)
-    return index, index.wheels(Requirement(name), TARGET)
+    return index, index.wheels(Requirement(name), ENVIRONMENT)
 
 
 def with_login(url, login):
@@ -87,7 +87,7 @@ def test_a_silent_server_is_waited_for_once(server, monkeypatch):
     index = open_index(index_url=server.url, budget=0)
     for name in ("first", "second"):
         with pytest.raises(IndexFailure, match="did not answer in time"):
-            index.wheels(Requirement(name), TARGET)
+            index.wheels(Requirement(name), ENVIRONMENT)
     over.set()
     assert "/simple/second/" not in [path for path, _ in server.requests]
 
@@ -99,7 +99,7 @@ def test_credentials_reach_their_server_only(server, tmp_path):
         moved = {"Location": f"{storage.origin}/files/{path.name}"}
         server.intercept = lambda request: "/files/" in request.path and request.reply(302, b"", moved)
         index = open_index(index_url=with_login(server.url, "me:p%40ss"), budget=1 << 20, cache_dir=tmp_path / "cache")
-        (found,) = index.wheels(Requirement("pkg"), TARGET)
+        (found,) = index.wheels(Requirement("pkg"), ENVIRONMENT)
         assert index.download(found).read_bytes() == path.read_bytes()
     assert ["Authorization" in headers for _, headers in storage.requests] == [False]
     assert "me:" not in found.url

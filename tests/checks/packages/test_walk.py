@@ -6,13 +6,13 @@ import pytest
 from packaging.requirements import Requirement
 
 from checks.index.client import open_index
-from checks.index.model import Target
+from checks.index.model import Environment
 from checks.index.walk import missing_wheels
 from checks.model import Severity
 from tests.support.package_index import sdist
 from tests.support.wheels import wheel
 
-ARM = Target((3, 14), "manylinux", "aarch64")
+ARM = Environment((3, 14), "manylinux", "aarch64")
 
 
 class Packages:
@@ -36,10 +36,10 @@ class Packages:
     def chains(self, *requirements, **options):
         walk = self.walk(*requirements, **options)
         assert walk.unchecked == ()
-        return [gap.chain for gap in walk.chains]
+        return [gap.chain for gap in walk.missing]
 
     def pip_finds_wheels(self, *requirements):
-        command = [sys.executable, "-m", "pip", "install", "--dry-run", "--quiet", "--report=-", "--target=unused"]
+        command = [sys.executable, "-m", "pip", "install", "--dry-run", "--quiet", "--report=-", "--environment=unused"]
         command += ["--only-binary=:all:", "--python-version=3.14", "--platform=manylinux_2_28_aarch64"]
         done = subprocess.run([*command, "--index-url", self.server.url, *requirements], capture_output=True)
         return done.returncode == 0 and bool(json.loads(done.stdout)["install"])
@@ -53,7 +53,7 @@ def packages(server):
 def test_the_chain_to_a_native_package_is_named(packages):
     packages.pure("tables", "3.6", "columns>=15")
     packages.native("columns", "21", on_arm=False)
-    (gap,) = packages.walk("tables==3.6").chains
+    (gap,) = packages.walk("tables==3.6").missing
     assert (gap.root.name, gap.package, gap.severity) == ("tables", "columns", Severity.ERROR)
     assert gap.message.startswith(
         "`tables 3.6` needs `columns 21`, which has no wheel for Python 3.14 on Linux aarch64"
@@ -64,18 +64,18 @@ def test_the_chain_to_a_native_package_is_named(packages):
 def test_the_newest_version_is_taken_even_if_only_an_older_has_a_wheel(packages):
     packages.native("columns", "20", on_arm=True)
     packages.native("columns", "21", on_arm=False)
-    (gap,) = packages.walk("columns").chains
+    (gap,) = packages.walk("columns").missing
     assert "`columns<=20`" in gap.fix
-    assert packages.chains("columns<=20") == []
-    assert packages.chains("columns", prefer_binary=[":all:"]) == []
-    assert packages.chains("columns", constraints=[Requirement("columns<21"), Requirement("unused")]) == []
+    assert packages.missing("columns<=20") == []
+    assert packages.missing("columns", prefer_binary=[":all:"]) == []
+    assert packages.missing("columns", constraints=[Requirement("columns<21"), Requirement("unused")]) == []
 
 
 def test_a_version_without_an_sdist_is_passed_over(packages):
     packages.native("tensors", "1", on_arm=True, source=False)
     packages.native("tensors", "2", on_arm=False, source=False)
-    assert packages.chains("tensors") == []
-    (gap,) = packages.walk("tensors>=2").chains
+    assert packages.missing("tensors") == []
+    (gap,) = packages.walk("tensors>=2").missing
     assert gap.severity is Severity.ERROR
     assert "the install fails" in gap.message
 
@@ -86,7 +86,7 @@ def test_a_limit_from_a_deeper_parent_counts(packages, capped, chains):
     packages.native("columns", "21", on_arm=not capped)
     packages.pure("app", "1", "middle")
     packages.pure("middle", "1", "columns<21")
-    assert packages.chains("columns", "app") == chains
+    assert packages.missing("columns", "app") == chains
 
 
 def test_what_a_discarded_version_required_is_forgotten(packages):
@@ -94,7 +94,7 @@ def test_what_a_discarded_version_required_is_forgotten(packages):
     packages.pure("lib", "2", "columns")
     packages.pure("app", "1", "lib<2")
     packages.native("columns", "21", on_arm=False)
-    assert packages.chains("lib", "app") == []
+    assert packages.missing("lib", "app") == []
 
 
 def test_pip_goes_back_to_a_parent_that_can_be_installed(packages):
@@ -102,24 +102,24 @@ def test_pip_goes_back_to_a_parent_that_can_be_installed(packages):
     packages.native("tensors", "2", on_arm=False, source=False)
     packages.pure("models", "1", "tensors>=1")
     packages.pure("models", "2", "tensors>=2")
-    assert packages.chains("models") == []
+    assert packages.missing("models") == []
     assert packages.pip_finds_wheels("models")
-    assert packages.chains("models>=2") == [("models 2", "tensors>=2")]
+    assert packages.missing("models>=2") == [("models 2", "tensors>=2")]
 
 
 def test_extras_and_markers(packages):
     packages.native("columns", "21", on_arm=False)
     packages.pure("tables", "1", "columns; extra == 'fast'", "columns; platform_machine == 'x86_64'", "app")
     packages.pure("app", "1", "tables", "tables[fast]; extra == 'all'")
-    assert packages.chains("tables", "columns; python_version < '3.14'") == []
-    assert packages.chains("tables", "app[all]") == [("app 1", "tables 1", "columns 21")]
+    assert packages.missing("tables", "columns; python_version < '3.14'") == []
+    assert packages.missing("tables", "app[all]") == [("app 1", "tables 1", "columns 21")]
 
 
 def test_source_only_is_a_note_unless_the_project_is_known_to_compile(packages):
     sdist(packages.server.folder, "plain-words", "0.6")
     packages.native("columns", "20", on_arm=True)
     sdist(packages.server.folder, "columns", "21")
-    levels = {gap.package: gap.severity for gap in packages.walk("plain_words", "columns").chains}
+    levels = {gap.package: gap.severity for gap in packages.walk("plain_words", "columns").missing}
     assert levels == {"plain-words": Severity.NOTE, "columns": Severity.ERROR}
 
 
@@ -128,7 +128,7 @@ def test_what_could_not_be_followed_is_listed(packages):
     packages.pure("lib", "2")
     packages.server.intercept = lambda request: "broken" in request.path and request.reply(500)
     walk = packages.walk("private", "linked @ https://127.0.0.1/x.whl", "lib<2", "lib>1", "broken")
-    assert walk.chains == ()
+    assert walk.missing == ()
     assert {item.what: item.blocking for item in walk.unchecked} == {
         "requirement private": False,
         "requirement linked": False,
@@ -142,5 +142,5 @@ def test_a_search_that_is_cut_short_only_warns(packages):
     for version in range(1, 20):
         packages.pure("models", str(version), "tensors")
     walk = packages.walk("models")
-    assert [(gap.chain, gap.severity) for gap in walk.chains] == [(("models 19", "tensors"), Severity.WARNING)]
+    assert [(gap.chain, gap.severity) for gap in walk.missing] == [(("models 19", "tensors"), Severity.WARNING)]
     assert "cut short" in walk.unchecked[0].reason

@@ -41,7 +41,7 @@ _IMPLEMENTATIONS = {"cp": "CPython", "pp": "PyPy", "graalpy": "GraalVM"}
 _INTERPRETER = re.compile(r"([a-z]+)(\d)(\d{0,3})")
 
 
-class Target(Struct, frozen=True, order=True):
+class Environment(Struct, frozen=True, order=True):
     """The system's own version is left open: a user on a current glibc or macOS can install any wheel for it."""
 
     python: tuple[int, int]
@@ -80,9 +80,9 @@ class Target(Struct, frozen=True, order=True):
         """Whether an install here, with these extras, takes the requirement."""
         if requirement.marker is None:
             return True
-        environment = self._environment()
+        markers = self._markers()
         try:
-            return any(requirement.marker.evaluate({**environment, "extra": extra}) for extra in ("", *extras))
+            return any(requirement.marker.evaluate({**markers, "extra": extra}) for extra in ("", *extras))
         except (UndefinedComparison, UndefinedEnvironmentName, InvalidVersion, KeyError):
             return False
 
@@ -137,7 +137,7 @@ class Target(Struct, frozen=True, order=True):
             return "x86" if self.machine == "32" else self.machine.upper()
         return self.machine
 
-    def _environment(self) -> dict[str, str]:
+    def _markers(self) -> dict[str, str]:
         os_name, sys_platform, platform_system, release = _MARKERS.get(self.system, ("posix", self.system, "", "0"))
         return {
             "os_name": os_name,

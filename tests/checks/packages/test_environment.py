@@ -4,13 +4,13 @@ from hypothesis import strategies as st
 from packaging import tags
 from packaging.requirements import Requirement
 
-from checks.index.target import Target
+from checks.index.environment import Environment
 
 LINUX = "cp312-cp312-manylinux_2_28_x86_64"
 
 
-def target(tag):
-    return Target.of_wheel(f"pkg-1.0-{tag}.whl")
+def environment(tag):
+    return Environment.of_wheel(f"pkg-1.0-{tag}.whl")
 
 
 @pytest.mark.parametrize(
@@ -26,7 +26,7 @@ def target(tag):
     ],
 )
 def test_label(tag, label):
-    assert target(tag).label == label
+    assert environment(tag).label == label
 
 
 @pytest.mark.parametrize(
@@ -47,7 +47,7 @@ def test_label(tag, label):
     ],
 )
 def test_fit(own, offered, fits):
-    assert (target(own).fit(tags.parse_tag(offered)) is not None) == fits
+    assert (environment(own).fit(tags.parse_tag(offered)) is not None) == fits
 
 
 def test_python_tags_agree_with_packaging():
@@ -60,7 +60,7 @@ def test_python_tags_agree_with_packaging():
                 *tags.cpython_tags((3, minor), [abi], ["win_amd64"]),
                 *tags.compatible_tags((3, minor), f"cp3{minor}", ["win_amd64"]),
             }
-            own = target(f"cp3{minor}-{abi}-win_amd64")
+            own = environment(f"cp3{minor}-{abi}-win_amd64")
             for tag in (tags.Tag(*name.split("-"), "win_amd64") for name in offered):
                 assert (own.fit([tag]) is not None) == (tag in accepted), (own, tag)
 
@@ -76,14 +76,14 @@ def test_python_tags_agree_with_packaging():
         (LINUX, "os_name ~= 'posix'", False),
     ],
 )
-def test_markers_are_judged_for_the_target(tag, marker, applies):
-    assert target(tag).applies(Requirement(f"x; {marker}")) == applies
+def test_markers_are_judged_for_the_environment(tag, marker, applies):
+    assert environment(tag).applies(Requirement(f"x; {marker}")) == applies
 
 
 def test_extras_are_normalised():
-    assert target(LINUX).applies(Requirement("x; extra == 'big-gpu'"), ["Big_GPU"])
+    assert environment(LINUX).applies(Requirement("x; extra == 'big-gpu'"), ["Big_GPU"])
 
 
 @given(st.text("cpy3129t-_.abinuxm", max_size=30))
-def test_any_file_name_gives_a_target(name):
-    assert Target.of_wheel(name).applies(Requirement("x; python_version >= '0'"))
+def test_any_file_name_gives_an_environment(name):
+    assert Environment.of_wheel(name).applies(Requirement("x; python_version >= '0'"))
