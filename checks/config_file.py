@@ -1,6 +1,5 @@
 """Read and validate a config file. Every error names the file and, where there is one, the line."""
 
-import codecs
 import re
 from bisect import bisect_left
 from collections.abc import Collection, Mapping
@@ -18,6 +17,8 @@ MAX_BYTES = 512 * 1024
 
 KeyPath = tuple[str | int, ...]
 
+# As editors save them, with a byte order mark or without.
+_EMPTY_FILES = (b"", b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff")
 _TOML_TYPES = {"`object`": "a table", "`array`": "a list", "`str`": "a string", "`bool`": "true or false"}
 
 
@@ -42,12 +43,15 @@ def find_config(files: Mapping[str, bytes]) -> Config:
 
 def parse_config(data: bytes, path: str) -> Config | None:
     """The file's config; None for a pyproject.toml that has no table of ours."""
-    text = _decode(data)
     shared = path.endswith("pyproject.toml")
-    if shared and "wheeltapper" not in text:
+    # Most projects' files are none of our business. The zero bytes are UTF-16's.
+    if shared and b"wheeltapper" not in data.replace(b"\0", b""):
         return None
     if len(data) > MAX_BYTES:
         raise ConfigError(path, None, f"the file is larger than {MAX_BYTES // 1024} KiB")
+    if data in _EMPTY_FILES:
+        return Config()
+    text = _decode(data)
     try:
         document = _load(text)
     except ValueError as error:
@@ -67,11 +71,10 @@ def parse_config(data: bytes, path: str) -> Config | None:
 
 
 def _decode(data: bytes) -> str:
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        text = data.decode("utf-16" if wide else "utf-8-sig")
-    except UnicodeDecodeError:
-        text = data.decode("cp1252", errors="replace")
+    """Windows editors and shells also write UTF-16 and Windows-1252."""
+    from bs4.dammit import UnicodeDammit
+
+    text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 

@@ -95,3 +95,15 @@ def test_the_manual_s_example_is_valid_and_sets_every_table():
     example = re.search(r"```toml\n(.*?)```", (ROOT / "docs/configuration.md").read_text(), re.DOTALL)[1]
     config = parse_config(example.encode(), PATH)
     assert [name for name in config.__struct_fields__ if getattr(config, name) == getattr(Config(), name)] == []
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16-le", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("path", [PATH, "pyproject.toml"])
+def test_accents_keep_their_value_in_every_encoding(encoding, path):
+    text = "\ufeff" * encoding.endswith("e") + '[[tool.wheeltapper.ignore]]\rrule = "rpath"\rpath = "café/€"\r'
+    assert parse_config(text.encode(encoding), path).ignore == (Ignore("rpath", path="café/€"),)
+
+
+@pytest.mark.parametrize("data", [b"", b"\xef\xbb\xbf", b"\xff\xfe", b"# \x81\xe9\n"])
+def test_an_empty_file_and_a_byte_of_no_encoding_load(data):
+    assert parse_config(data, PATH) == Config()
