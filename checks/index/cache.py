@@ -14,6 +14,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
+from checks.disk_cache import trim
 from checks.index.model import IndexFailure
 
 # Part of the folder's name: raise it when what is stored changes shape.
@@ -70,19 +71,5 @@ class DiskCache:
         except OSError as error:
             raise IndexFailure(f"the cache in {self._root} cannot be written: {error.strerror}") from None
         if self._written_since_trim > self._limit // 100:
-            self._trim()
-
-    def _trim(self) -> None:
-        self._written_since_trim = 0
-        entries = []
-        with suppress(OSError):
-            for folder in list(self._root.iterdir()):
-                with suppress(OSError):
-                    size = sum(file.stat().st_size for file in folder.iterdir())
-                    entries.append((folder.stat().st_mtime, size, folder))
-        excess = sum(size for _, size, _ in entries) - self._limit
-        for used, size, folder in sorted(entries):
-            if excess <= 0 or time.time() - used < IN_USE_SECONDS:
-                break
-            shutil.rmtree(folder, ignore_errors=True)
-            excess -= size
+            self._written_since_trim = 0
+            trim(self._root, self._limit, depth=1, spare_seconds=IN_USE_SECONDS)

@@ -117,7 +117,7 @@ class Remote:
 
     def _require_budget(self, wheel: IndexedWheel, size: int) -> None:
         if self._spent + size > self._budget:
-            left, budget = ((self._budget - self._spent) / 2**20, self._budget / 2**20)
+            left, budget = ((self._budget - self._spent) / 10**6, self._budget / 10**6)
             raise BudgetExceeded(f"{wheel.filename} is over the download budget ({left:.0f} of {budget:.0f} MB left)")
 
     def _range(self, wheel: IndexedWheel, start: int, end: int) -> tuple[bytes, int]:

@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import TypeVar
 
 import checks
-from handlers.analysis.cache import DiskCache, trim_folder
+from checks.disk_cache import trim
+from checks.index.cache import IN_USE_SECONDS
+from handlers.analysis.cache import DiskCache
 from handlers.analysis.children import Children, Supplier
 from handlers.analysis.limits import MIB, Limits
 from handlers.analysis.messages import Order, Task
@@ -60,7 +62,8 @@ class Analyzer:
         self._children.close()
 
     def _trim_index_cache(self) -> None:
-        trim_folder(self._index_root, self._limits.index_cache_mb * MIB)
+        # Each installation has a cache of its own, and all share one bound.
+        trim(self._index_root, self._limits.index_cache_mb * MIB, depth=3, spare_seconds=IN_USE_SECONDS)
 
 
 def _engine_digest() -> str:

@@ -5,16 +5,14 @@ import hashlib
 import logging
 import os
 import secrets
-import stat
 import threading
-from collections.abc import Iterator
 from pathlib import Path
+
+from checks.disk_cache import BLOCK_BYTES, trim
 
 logger = logging.getLogger(__name__)
 
 _SEAL_BYTES = hashlib.sha256().digest_size
-# What the smallest file takes on disk.
-_BLOCK_BYTES = 4096
 
 
 class DiskCache:
@@ -51,39 +49,18 @@ class DiskCache:
             logger.warning("cannot write to the cache: %s", error)
             with contextlib.suppress(OSError):
                 draft.unlink()
-        self._written += len(value) + _BLOCK_BYTES
+        self._written += len(value) + BLOCK_BYTES
         if self._written > self._slack:
             self.trim()
 
     def trim(self) -> None:
         with self._trimming:
             self._written = 0
-            trim_folder(self._root, self._max_bytes - self._slack)
+            trim(self._root, self._max_bytes - self._slack, depth=3)
 
     def _path(self, installation: int, key: str) -> Path:
         name = hashlib.sha256(key.encode(errors="backslashreplace")).hexdigest()
         return self._root / str(installation) / name[:2] / name
-
-
-def trim_folder(folder: Path, max_bytes: int) -> None:
-    """Delete the least recently used files until the rest fit."""
-    kept = 0
-    for _, size, path in sorted(_files(folder), reverse=True):
-        kept += size
-        if kept > max_bytes:
-            with contextlib.suppress(OSError):
-                os.unlink(path)
-
-
-def _files(folder: Path) -> Iterator[tuple[int, int, str]]:
-    """Each file's time of last use, size on disk and path."""
-    for parent, _, names in os.walk(folder):
-        for name in names:
-            path = os.path.join(parent, name)
-            with contextlib.suppress(OSError):
-                status = os.lstat(path)
-                if stat.S_ISREG(status.st_mode):
-                    yield status.st_mtime_ns, max(status.st_size, _BLOCK_BYTES), path
 
 
 def _seal(installation: int, path: Path, value: bytes) -> bytes:

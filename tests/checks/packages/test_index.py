@@ -1,4 +1,5 @@
 import os
+import random
 import subprocess
 import sys
 import time
@@ -7,6 +8,7 @@ from random import Random
 import pytest
 from packaging.requirements import Requirement
 
+from checks.config import Deep
 from checks.index.cache import IN_USE_SECONDS, DiskCache
 from checks.index.client import open_index
 from checks.index.model import BudgetExceeded, Environment, IndexFailure
@@ -175,11 +177,11 @@ def test_processes_share_one_cache(server):
 
 
 def test_the_cache_drops_the_least_recently_used_but_none_in_use(tmp_path):
-    cache = DiskCache(tmp_path, limit=250)
+    cache = DiskCache(tmp_path, limit=25_000)
 
     def store(name, age):
         with cache.writing([name], "entry") as file:
-            file.write(bytes(100))
+            file.write(bytes(10_000))
         os.utime(cache.path([name], "entry").parent, (time.time() - age,) * 2)
 
     store("oldest", IN_USE_SECONDS * 3)
@@ -233,3 +235,10 @@ def test_bad_locations_are_input_errors(options, cause):
     with pytest.raises(InputError, match=cause) as caught:
         open_index(budget=0, **options)
     assert "secret" not in str(caught.value)
+
+
+def test_the_budget_is_printed_in_the_unit_of_the_config(server):
+    wheel(server.folder, {"data": random.Random(1).randbytes(21_100_000)})
+    index = client(server, budget=Deep(download_budget_mb=21).download_budget_bytes)
+    with pytest.raises(BudgetExceeded, match=r"\(21 of 21 MB left\)"):
+        index.download(only_wheel(index))
