@@ -139,8 +139,9 @@ def _read_wheels(paths: Sequence[Path], deep: bool, progress: Progress) -> "Whee
     batches = []
     for path in dict.fromkeys(paths):
         batch = read_wheels(path, deep=deep, progress=progress)
-        if not batch.wheels and not batch.unchecked:
-            batch = replace(batch, unchecked=(Unchecked(str(path), "it is not a wheel and holds none"),))
+        if not batch.wheels and not any(item.blocking for item in batch.unchecked):
+            empty = Unchecked(str(path), "it is not a wheel and holds none")
+            batch = replace(batch, unchecked=(*batch.unchecked, empty))
         batches.append(batch)
     return join_batches(batches)
 

@@ -16,7 +16,7 @@ from checks.wheel.facts import Wheel
 from checks.wheel.file_keys import file_keys
 from checks.wheel.inspection import Inspection, Inspector
 from checks.wheel.load.installation import Installation
-from checks.wheel.pairing import Partners
+from checks.wheel.pairing import pair_wheels
 from checks.wheel.tags import Platform, System, parse_filename
 
 if TYPE_CHECKING:
@@ -35,8 +35,6 @@ def check_wheels(
     """Without a `base`, or a sound partner in it, a wheel's findings are unclassified. `index` is None offline."""
     base = base or WheelBatch()
     inspector = Inspector(config, index, progress, deep=deep)
-    at_base = {wheel.filename: wheel for wheel in base.wheels}
-    partners = Partners(at_base)
     modelled = [wheel for wheel in head.wheels if _platforms(wheel)]
     unchecked = [*head.unchecked, *(replace(item, what=f"the base's {item.what}") for item in base.unchecked)]
     for wheel in head.wheels:
@@ -44,9 +42,8 @@ def check_wheels(
             reason = "only wheels for Linux, macOS and Windows can be checked"
             unchecked.append(Unchecked(wheel.filename, reason, blocking=not modelled, checks=WHEEL_CHECKS))
     reports = [Report(unchecked=tuple(unchecked))]
-    for done, wheel in enumerate(modelled):
+    for done, (wheel, partner) in enumerate(pair_wheels(modelled, base.wheels)):
         progress(f"Checking {wheel.filename}", done, len(modelled))
-        partner = at_base.get(partners.of(wheel.filename) or "")
         reports.append(_check_pair(wheel, None if partner is None or partner.damaged else partner, inspector))
     return replace(merge(reports), deep=inspector.deep_work() if modelled else ())
 

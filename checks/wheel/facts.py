@@ -95,3 +95,5 @@ class Wheel(Struct, frozen=True, kw_only=True):
     # Each binary that a Python file seems to load by path, and that file. Looked for only where it matters.
     preloads: dict[str, str] = {}
     deep: bool = False
+    # The artifacts or folders that held it, which tell wheels of one name apart.
+    origins: tuple[str, ...] = ()

@@ -1,10 +1,11 @@
 """Which wheel of the base build is the same wheel as one of the head build."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from checks.wheel.facts import Wheel
 from checks.wheel.read.limits import Unreadable
 from checks.wheel.tags import System, parse_filename
 
@@ -53,6 +54,53 @@ class Partners:
         builds = [(key.project, key.variant, architecture) for _, architecture in sorted(key.platforms)]
         names = (name for build in builds for name in self._by_build.get(build, ()))
         return max((name for name in names if _overlap(key, pairing_key(name))), key=closeness, default=None)
+
+
+def pair_wheels(head: Sequence[Wheel], base: Sequence[Wheel]) -> list[tuple[Wheel, Wheel | None]]:
+    """Each head wheel with its partner: by name, then by the artifact or folder that held it.
+
+    A wheel that two artifacts held may have a partner for each.
+    """
+    at_head, at_base = _by_name(head), _by_name(base)
+    partners = Partners(at_base)
+    pairs: list[tuple[Wheel, Wheel | None]] = []
+    for filename, namesakes in at_head.items():
+        candidates = at_base.get(partners.of(filename) or "", [])
+        for wheel in namesakes:
+            found = [_by_origin(wheel, origin, namesakes, candidates) for origin in _origins(wheel)]
+            distinct = {id(partner): partner for partner in found if partner}
+            pairs += [(wheel, partner) for partner in distinct.values()] or [(wheel, None)]
+    return pairs
+
+
+def _by_name(wheels: Iterable[Wheel]) -> dict[str, list[Wheel]]:
+    groups: dict[str, list[Wheel]] = {}
+    for wheel in wheels:
+        groups.setdefault(wheel.filename, []).append(wheel)
+    return groups
+
+
+def _origins(wheel: Wheel) -> tuple[str, ...]:
+    return wheel.origins or ("",)
+
+
+def _by_origin(wheel: Wheel, origin: str, namesakes: Sequence[Wheel], candidates: Sequence[Wheel]) -> Wheel | None:
+    """The candidate from the most similar place, unless that place is more like another head wheel's."""
+    rivals = [place for other in namesakes if other is not wheel for place in _origins(other)]
+    contents = {binary.content for binary in wheel.binaries}
+    ranked = [
+        ((likeness, sum(binary.content in contents for binary in candidate.binaries)), candidate)
+        for candidate in candidates
+        for place in _origins(candidate)
+        if (likeness := _likeness(origin, place)) >= max((_likeness(rival, place) for rival in rivals), default=(0, 0))
+    ]
+    return max(ranked, key=lambda entry: entry[0])[1] if ranked else None
+
+
+def _likeness(origin: str, other: str) -> tuple[int, int]:
+    """By words, since an artifact's name may hold a commit or a run number, and two folders' paths differ anyway."""
+    ours, theirs = (set(re.findall(r"[^\W_]+", place.lower())) for place in (origin, other))
+    return len(ours & theirs), -len(ours ^ theirs)
 
 
 def find_partner(filename: str, candidates: Iterable[str]) -> str | None:

@@ -13,7 +13,7 @@ from typing import Self, cast
 from isal import igzip_lib, isal_zlib
 
 from checks.wheel.read import limits
-from checks.wheel.read.limits import Unreadable, require_at_most
+from checks.wheel.read.limits import ExpansionBudget, Unreadable, require_at_most
 
 BLOCK = 512 * 1024
 
@@ -39,18 +39,14 @@ class _GuardedFile(io.FileIO):
 
 
 class Archive:
-    """Raises `Unreadable` for a file that is no sound zip or is past a limit.
+    """Raises `Unreadable` for a file that is no sound zip or is past a limit."""
 
-    One that came out of an `outer` archive expands on that one's account, so that nesting multiplies no limit.
-    """
-
-    def __init__(self, path: Path, outer: "Archive | None" = None) -> None:
+    def __init__(self, path: Path, budget: ExpansionBudget | None = None) -> None:
         self.size = _regular_file_size(path)
-        self._expansion_left = max(limits.FREE_EXPANSION_BYTES, self.size * limits.MAX_EXPANSION_RATIO)
         self._file = _GuardedFile(path)
         self._descriptor = self._file.fileno()
         try:
-            self.members = self._list_members(outer or self)
+            self.members = self._list_members(budget or ExpansionBudget(self.size))
         except BaseException:
             self._file.close()
             raise
@@ -95,7 +91,7 @@ class Archive:
         if checksum != member.CRC:
             raise Unreadable("its checksum is wrong, so the archive is damaged")
 
-    def _list_members(self, account: "Archive") -> list[Member]:
+    def _list_members(self, budget: ExpansionBudget) -> list[Member]:
         try:
             with zipfile.ZipFile(self._file) as listing:
                 entries = listing.infolist()
@@ -103,9 +99,7 @@ class Archive:
             raise Unreadable(_why_no_zip(os.pread(self._descriptor, 512, 0))) from error
         for entry in entries:
             _check_name(entry.orig_filename)
-        expanded = sum(entry.file_size for entry in entries)
-        require_at_most(expanded, min(account._expansion_left, limits.MAX_EXPANDED_BYTES), "bytes when expanded")
-        account._expansion_left -= expanded
+        budget.spend(sum(entry.file_size for entry in entries))
         if sum(entry.compress_size for entry in entries) > self.size:
             raise Unreadable("its members overlap or claim more bytes than the archive has")
         # An installer writes members in order, so the last of a name is the one that users get.

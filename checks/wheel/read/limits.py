@@ -8,6 +8,7 @@ MAX_MEMBERS = 200_000
 MAX_DIRECTORY_BYTES = 48 * MIB
 MAX_MEMBER_NAME = 1024
 MAX_WHEELS_IN_ARTIFACT = 500
+MAX_NESTING = 4
 MAX_EXPANDED_BYTES = 32 * GIB
 # Small archives may compress as well as they like, since even a bomb of this size inflates in a second or two.
 FREE_EXPANSION_BYTES = 2 * GIB
@@ -32,3 +33,14 @@ class Unreadable(Exception):
 def require_at_most(count: int, limit: int, what: str) -> None:
     if count > limit:
         raise Unreadable(f"it has {count:,} {what}; the limit is {limit:,}")
+
+
+class ExpansionBudget:
+    """How far a file of this size may expand. The archives inside it share this, so nesting multiplies no limit."""
+
+    def __init__(self, size: int) -> None:
+        self._left = max(FREE_EXPANSION_BYTES, size * MAX_EXPANSION_RATIO)
+
+    def spend(self, expanded: int) -> None:
+        require_at_most(expanded, min(self._left, MAX_EXPANDED_BYTES), "bytes when expanded")
+        self._left -= max(expanded, 0)

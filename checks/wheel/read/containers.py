@@ -1,0 +1,152 @@
+"""Finds the wheels in a folder, a zip or a tarball, through the archives that those hold."""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+from checks.model import Unchecked
+from checks.wheel.read import limits
+from checks.wheel.read.archive import Archive
+from checks.wheel.read.limits import ExpansionBudget, Unreadable, require_at_most
+from checks.wheel.read.metadata import wheel_files
+
+_TARBALLS = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tar.xz", ".txz")
+_OTHER_ARCHIVES = (".7z", ".rar", ".tar.zst", ".tzst", ".tar.lz4", ".whl.gz")
+# A source distribution may hold wheels, but as test data or tools, never as what was built.
+_SDIST_MARK = re.compile(r"(?:\./)?[^/]+-[^/]+/PKG-INFO")
+
+# A member's name and size, and a way to its content.
+_Entry = tuple[str, int, Callable[[], Iterable[bytes]]]
+
+
+class FoundWheel(NamedTuple):
+    """The archive stays open until the next wheel is asked for."""
+
+    archive: Archive
+    filename: str
+    # The artifact or folder that held it.
+    origin: str
+
+
+def find_wheels(path: Path, name: str, scratch: Path | None) -> Iterator[FoundWheel | Unchecked]:
+    """`name` is what the user calls `path`."""
+    if os.path.isdir(path):
+        return _in_folder(path, PurePosixPath(name), scratch, set())
+    return _Search(scratch).in_file(path, PurePosixPath(name))
+
+
+def failure(name: str, error: Exception) -> Unchecked:
+    if isinstance(error, OSError):
+        return Unchecked(name, (error.strerror or str(error)).lower())
+    return Unchecked(name, str(error) or "there is not enough memory to read it")
+
+
+def _in_folder(
+    folder: Path, place: PurePosixPath, scratch: Path | None, seen: set[Path]
+) -> Iterator[FoundWheel | Unchecked]:
+    seen.add(folder.resolve())
+    try:
+        paths = sorted(folder.iterdir())
+    except OSError as error:
+        yield failure(str(place), error)
+        return
+    for path in paths:
+        if os.path.isdir(path):
+            # A link that leads up would bring in whatever lies beside the folder.
+            if path.resolve() not in seen and not folder.resolve().is_relative_to(path.resolve()):
+                yield from _in_folder(path, place / path.name, scratch, seen)
+        elif _may_hold_wheel(PurePosixPath(folder.name, path.name)):
+            yield from _Search(scratch).in_file(path, place / path.name)
+
+
+class _Search:
+    """One file on disk. All that is nested in it shares its limits."""
+
+    def __init__(self, scratch: Path | None) -> None:
+        self._scratch = scratch
+        self._budget: ExpansionBudget | None = None
+        self._opened = 0
+
+    def in_file(self, path: Path, place: PurePosixPath, depth: int = 0) -> Iterator[FoundWheel | Unchecked]:
+        name = place.name.lower()
+        try:
+            budget = self._budget = self._budget or ExpansionBudget(path.stat().st_size)
+            if name.endswith(_OTHER_ARCHIVES) and not _is_zip(path):
+                yield _not_opened(place)
+            elif name.endswith(_TARBALLS) and not _is_zip(path):
+                from checks.wheel.read.tarball import tar_entries
+
+                # Listed first, as the mark of a source distribution may come after its wheels.
+                if _worth_reading(name for name, _, _ in tar_entries(path, budget)):
+                    yield from self._in_entries(tar_entries(path, None), place, depth)
+            else:
+                with Archive(path, budget) as archive:
+                    yield from self._in_zip(archive, place, depth)
+        except (Unreadable, OSError, MemoryError) as error:
+            yield failure(place.name, error)
+
+    def _in_zip(self, archive: Archive, place: PurePosixPath, depth: int) -> Iterator[FoundWheel | Unchecked]:
+        """A wheel's own archives are only data. An artifact may be named after the wheel that it holds."""
+        is_container = not wheel_files(archive) and _worth_reading(member.filename for member in archive.members)
+        if is_container:
+            entries = ((one.filename, one.file_size, partial(archive.blocks, one)) for one in archive.members)
+            yield from self._in_entries(entries, place, depth)
+        elif place.suffix.lower() == ".whl" or wheel_files(archive):
+            yield FoundWheel(archive, place.name, str(place.parent))
+
+    def _in_entries(
+        self, entries: Iterable[_Entry], outer: PurePosixPath, depth: int
+    ) -> Iterator[FoundWheel | Unchecked]:
+        """A zip is read from its end, so each archive is first written out."""
+        import tempfile
+
+        require_at_most(depth + 1, limits.MAX_NESTING, "levels of archives")
+        for name, size, content in entries:
+            inner = _as_path(name)
+            if not _may_hold_wheel(inner):
+                continue
+            self._opened += 1
+            require_at_most(self._opened, limits.MAX_WHEELS_IN_ARTIFACT, "wheels and archives")
+            try:
+                require_at_most(size, limits.MAX_ARCHIVE_BYTES, "bytes")
+                with tempfile.NamedTemporaryFile(dir=self._scratch) as copy:
+                    copy.writelines(content())
+                    copy.flush()
+                    yield from self.in_file(Path(copy.name), outer / inner, depth + 1)
+            except (Unreadable, OSError) as error:
+                yield failure(inner.name, error)
+
+
+def _worth_reading(names: Iterable[str]) -> bool:
+    found = False
+    for name in names:
+        if _SDIST_MARK.fullmatch(name):
+            return False
+        found = found or _may_hold_wheel(_as_path(name))
+    return found
+
+
+def _as_path(member: str) -> PurePosixPath:
+    # Some Windows tools write backslashes.
+    return PurePosixPath(member.replace("\\", "/").lstrip("/"))
+
+
+def _may_hold_wheel(path: PurePosixPath) -> bool:
+    # macOS keeps a file's attributes in `._name`, beside it or under `__MACOSX`.
+    is_attributes = path.name.startswith("._") or "__MACOSX" in path.parts
+    return path.name.lower().endswith((".whl", ".zip", *_TARBALLS, *_OTHER_ARCHIVES)) and not is_attributes
+
+
+def _is_zip(path: Path) -> bool:
+    """An artifact is a zip, whatever it is called."""
+    if not path.is_file():
+        raise Unreadable("it is not a regular file")
+    with path.open("rb") as file:
+        return file.read(4) in (b"PK\x03\x04", b"PK\x05\x06")
+
+
+def _not_opened(place: PurePosixPath) -> Unchecked:
+    return Unchecked(place.name, "only zip and tar archives are searched for wheels", blocking=False)
