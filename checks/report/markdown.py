@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from checks.catalog import CHECKS, CI_JOBS, WHEEL_CHECKS
 from checks.model import Link, Report, Verdict, code
-from checks.phrases import count
+from checks.phrases import and_more, count, more
 from checks.report import sentences
 from checks.report.context import MARKER, PullContext, Reference
 from checks.report.escape import anchor, prose
@@ -78,8 +78,7 @@ def _reference(reference: Reference, repository_url: str) -> str:
 
 
 def _links(links: tuple[Link, ...]) -> str:
-    shown = ", ".join(anchor(prose(link.label[:200]), link.url) for link in links[:_LINKS_SHOWN])
-    return shown if len(links) <= _LINKS_SHOWN else f"{shown} and {len(links) - _LINKS_SHOWN} more"
+    return and_more([anchor(prose(link.label[:200]), link.url) for link in links], _LINKS_SHOWN, str)
 
 
 def _table(report: Report, grouped: dict[Section, list[Group]]) -> str:
@@ -111,7 +110,7 @@ def _unchecked(report: Report, room: Room, *, blocking: bool) -> Iterator[str]:
     items = [item for item in report.unchecked if item.blocking is blocking]
     lines = [f"- {prose(code(item.what))}: {prose(item.reason)}" for item in items[: room.minor + 3 * blocking]]
     if len(lines) < len(items):
-        lines.append(f"- and {len(items) - len(lines)} more")
+        lines.append(f"- and {more(len(items) - len(lines))}")
     if items and blocking:
         yield "### ❔ Could not be checked\n\n" + "\n".join(lines)
     elif items:
@@ -127,7 +126,7 @@ def _changes(report: Report, context: PullContext | None, room: Room) -> Iterato
     ]
     if lines:
         if len(lines) < len(report.changes):
-            lines.append(f"- and {len(report.changes) - len(lines)} more")
+            lines.append(f"- and {more(len(report.changes) - len(lines))}")
         yield folded(f"Wheel changes ({len(report.changes)})", "\n".join(lines))
 
 

@@ -6,7 +6,7 @@ from urllib.parse import quote
 from msgspec import Struct
 
 from checks.model import Finding, Place, Report, code
-from checks.phrases import count
+from checks.phrases import count, more
 from checks.report.context import PullContext
 from checks.report.escape import anchor, prose
 from checks.report.grouping import FAILURES, Group, Section, Spot, location
@@ -106,7 +106,7 @@ class FindingList:
         if named := group.spots[explained:]:
             rest.append(f"- {'Also ' if lines else ''}{self._named(named, linked=self._room.links and not brief)}")
         if lines and len(group.spots) > _UNFOLDED_SPOTS:
-            rest = ["- " + folded(f"{len(group.spots) - visible} more", "\n".join(rest)).replace("\n", "\n  ")]
+            rest = ["- " + folded(more(len(group.spots) - visible), "\n".join(rest)).replace("\n", "\n  ")]
         lines += rest
         if not brief:
             lines += [f"- {self._place(place)}" for place in shared]

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from checks.model import Finding, Report, Verdict
+from checks.phrases import more
 from checks.report import sentences
 from checks.report.escape import plain
 from checks.report.grouping import FAILURES, Group, Section, Spot, location, sections
@@ -49,7 +50,7 @@ def _group(group: Group, section: Section, wheel_count: int) -> Iterator[str]:
         if not brief:
             yield f"      | {sentence}"
     if len(spots) < len(group.spots):
-        yield f"    - and {len(group.spots) - len(spots)} more; --format json lists all"
+        yield f"    - and {more(len(group.spots) - len(spots))}; --format json lists all"
     if not brief:
         yield from (f"    Fix: {fix}" for fix in Group(group.rule, group.summary, spots).fixes)
 
