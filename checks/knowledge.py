@@ -16,7 +16,7 @@ _T = TypeVar("_T")
 def load_table(name: str, form: type[_T]) -> _T:
     """`checks/data/NAME.toml`. Callers cache the result."""
     with open(os.path.join(os.path.dirname(__file__), "data", f"{name}.toml"), "rb") as file:
-        return msgspec.convert(tomllib.load(file), form)
+        return msgspec.convert(tomllib.load(file), form, str_keys=True)
 
 
 def matches(name: str, globs: Globs) -> bool:
