@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from checks.catalog import CHECK_OF_RULE, CHECKS
+from checks.catalog import CHECK_OF_RULE, CHECKS, RULES, SOURCE_INPUTS, WHEEL_INPUTS
 from checks.model import InputError, code
 from checks.spelling import suggestion
 
@@ -23,8 +23,19 @@ class Explanation(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 @cache
 def explanations() -> dict[str, Explanation]:
-    source = Path(__file__).parent / "rules" / "explanations.toml"
-    return msgspec.convert(tomllib.loads(source.read_text(encoding="utf-8")), dict[str, Explanation])
+    return {rule: _load(rule) for rule in CHECK_OF_RULE}
+
+
+def _load(rule: str) -> Explanation:
+    """Each lies beside its rule."""
+    source = Path(__file__).parent / f"rules/{CHECK_OF_RULE[rule]}/{rule}.toml".replace("-", "_")
+    rows = [row for row in RULES if row.id == rule]
+    inputs = (
+        "wheels" if row.input in WHEEL_INPUTS else "source" if row.input in SOURCE_INPUTS else "job logs"
+        for row in rows
+    )
+    reads = " and ".join(inputs) + ", deep" * all(row.deep for row in rows)
+    return msgspec.convert({**tomllib.loads(source.read_text(encoding="utf-8")), "reads": reads}, Explanation)
 
 
 def explain(name: str | None, *, markdown: bool = False) -> str:
@@ -42,7 +53,7 @@ def rules_page() -> str:
     intro = (
         "# Rules\n\n"
         "Only errors decide the verdict. A rule marked deep runs with `--deep`, `/wheeltapper deep` or the label.\n"
-        "`make docs` writes this page from `checks/rules/explanations.toml`.\n"
+        "`make docs` writes this page from the explanations beside the rules, in `checks/rules/`.\n"
     )
     return "\n".join([intro, _index(True), *(f"## {check}\n\n{explain(check, markdown=True)}" for check in CHECKS)])
 

@@ -7,7 +7,8 @@ from tests.support.cli import ROOT
 
 
 def test_every_rule_has_an_explanation_and_nothing_else_does():
-    assert list(explanations()) == list(CHECK_OF_RULE)
+    files = {path.stem.replace("_", "-") for path in (ROOT / "checks/rules").rglob("*.toml")}
+    assert files == set(explanations()) == set(CHECK_OF_RULE)
 
 
 def test_the_rules_page_is_current():
