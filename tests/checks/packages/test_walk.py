@@ -39,7 +39,7 @@ class Packages:
         return [gap.chain for gap in walk.missing]
 
     def pip_finds_wheels(self, *requirements):
-        command = [sys.executable, "-m", "pip", "install", "--dry-run", "--quiet", "--report=-", "--environment=unused"]
+        command = [sys.executable, "-m", "pip", "install", "--dry-run", "--quiet", "--report=-", "--target=unused"]
         command += ["--only-binary=:all:", "--python-version=3.14", "--platform=manylinux_2_28_aarch64"]
         done = subprocess.run([*command, "--index-url", self.server.url, *requirements], capture_output=True)
         return done.returncode == 0 and bool(json.loads(done.stdout)["install"])
@@ -66,15 +66,15 @@ def test_the_newest_version_is_taken_even_if_only_an_older_has_a_wheel(packages)
     packages.native("columns", "21", on_arm=False)
     (gap,) = packages.walk("columns").missing
     assert "`columns<=20`" in gap.fix
-    assert packages.missing("columns<=20") == []
-    assert packages.missing("columns", prefer_binary=[":all:"]) == []
-    assert packages.missing("columns", constraints=[Requirement("columns<21"), Requirement("unused")]) == []
+    assert packages.chains("columns<=20") == []
+    assert packages.chains("columns", prefer_binary=[":all:"]) == []
+    assert packages.chains("columns", constraints=[Requirement("columns<21"), Requirement("unused")]) == []
 
 
 def test_a_version_without_an_sdist_is_passed_over(packages):
     packages.native("tensors", "1", on_arm=True, source=False)
     packages.native("tensors", "2", on_arm=False, source=False)
-    assert packages.missing("tensors") == []
+    assert packages.chains("tensors") == []
     (gap,) = packages.walk("tensors>=2").missing
     assert gap.severity is Severity.ERROR
     assert "the install fails" in gap.message
@@ -86,7 +86,7 @@ def test_a_limit_from_a_deeper_parent_counts(packages, capped, chains):
     packages.native("columns", "21", on_arm=not capped)
     packages.pure("app", "1", "middle")
     packages.pure("middle", "1", "columns<21")
-    assert packages.missing("columns", "app") == chains
+    assert packages.chains("columns", "app") == chains
 
 
 def test_what_a_discarded_version_required_is_forgotten(packages):
@@ -94,7 +94,7 @@ def test_what_a_discarded_version_required_is_forgotten(packages):
     packages.pure("lib", "2", "columns")
     packages.pure("app", "1", "lib<2")
     packages.native("columns", "21", on_arm=False)
-    assert packages.missing("lib", "app") == []
+    assert packages.chains("lib", "app") == []
 
 
 def test_pip_goes_back_to_a_parent_that_can_be_installed(packages):
@@ -102,17 +102,17 @@ def test_pip_goes_back_to_a_parent_that_can_be_installed(packages):
     packages.native("tensors", "2", on_arm=False, source=False)
     packages.pure("models", "1", "tensors>=1")
     packages.pure("models", "2", "tensors>=2")
-    assert packages.missing("models") == []
+    assert packages.chains("models") == []
     assert packages.pip_finds_wheels("models")
-    assert packages.missing("models>=2") == [("models 2", "tensors>=2")]
+    assert packages.chains("models>=2") == [("models 2", "tensors>=2")]
 
 
 def test_extras_and_markers(packages):
     packages.native("columns", "21", on_arm=False)
     packages.pure("tables", "1", "columns; extra == 'fast'", "columns; platform_machine == 'x86_64'", "app")
     packages.pure("app", "1", "tables", "tables[fast]; extra == 'all'")
-    assert packages.missing("tables", "columns; python_version < '3.14'") == []
-    assert packages.missing("tables", "app[all]") == [("app 1", "tables 1", "columns 21")]
+    assert packages.chains("tables", "columns; python_version < '3.14'") == []
+    assert packages.chains("tables", "app[all]") == [("app 1", "tables 1", "columns 21")]
 
 
 def test_source_only_is_a_note_unless_the_project_is_known_to_compile(packages):
