@@ -16,7 +16,8 @@ from checks.index.listing import ListedFile, read_local
 from checks.index.model import Contents, Environment, IndexedWheel, IndexFailure, PackageIndex, Release
 from checks.index.pip_config import PipConfig, read_pip_config
 from checks.index.releases import Project
-from checks.index.wheel_file import parse_requirements, summarise
+from checks.index.wheel_file import summarise
+from checks.metadata import parse_requirements
 from checks.model import InputError, Progress, no_progress
 
 if TYPE_CHECKING:

@@ -12,21 +12,11 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.tags import Tag
 from packaging.version import InvalidVersion
 
+from checks.platform import Platform, parse_platform, wheel_tags
+
 # Stands for the many Pythons that a `py3` or `abi3` wheel runs on, unless the wheel asks for a newer one.
 TYPICAL_PYTHON = (3, 12)
 
-_PLATFORM_TAGS = {
-    "manylinux": re.compile(r"(?:manylinux(?:1|2010|2014|_\d+_\d+)|linux)_(.+)"),
-    "musllinux": re.compile(r"musllinux_\d+_\d+_(.+)"),
-    "macos": re.compile(r"macosx_\d+_\d+_(.+)"),
-    "windows": re.compile(r"win_?(.+)"),
-    "android": re.compile(r"android_\d+_(.+)"),
-    "ios": re.compile(r"ios_\d+_\d+_(.+)"),
-}
-_FAT_MACOS = {
-    "universal2": ("arm64", "x86_64"),
-    **dict.fromkeys(("intel", "universal", "fat64", "fat3"), ("x86_64",)),
-}
 # os_name, sys_platform, platform_system and a current platform_release.
 _MARKERS = {
     "manylinux": ("posix", "linux", "Linux", "6.8.0"),
@@ -45,23 +35,23 @@ class Environment(Struct, frozen=True, order=True):
     """The system's own version is left open: a user on a current glibc or macOS can install any wheel for it."""
 
     python: tuple[int, int]
-    # A key of `_PLATFORM_TAGS`, or the whole tag of a platform that we do not know.
+    # The `family` and `machine` of a `Platform`.
     system: str
-    # As wheel tags spell it on that system: x86_64, aarch64, arm64, amd64, 32.
     machine: str
     implementation: str = "cp"
     free_threaded: bool = False
 
     @classmethod
-    def of_wheel(cls, filename: str) -> Self:
-        """Where that wheel is installed. A wheel for any platform is taken to be on x86_64 Linux."""
-        interpreters, abis, platforms = ["py3", "none", "any", *filename.removesuffix(".whl").split("-")][-3:]
-        system, machines = _parse_platform(platforms.split(".")[0] if platforms != "any" else "linux_x86_64")
+    def of_wheel(cls, filename: str, platform: Platform | None = None) -> Self:
+        """Where that wheel is installed, by default on its first platform. `any` is taken to be x86_64 Linux."""
+        interpreters, abis, platforms = wheel_tags(filename)
+        platform = platform or parse_platform(platforms.split(".")[0])[0]
+        system, machine = ("manylinux", "x86_64") if platform.tag == "any" else (platform.family, platform.machine)
         kind, python = max(_parse_interpreter(name) for name in interpreters.split("."))
         if kind == "py" or abis.startswith("abi3"):
             python = max(python, TYPICAL_PYTHON)
         free_threaded = re.fullmatch(r"cp\d+t|abi3t", abis) is not None
-        return cls(python, system, machines[0], "cp" if kind == "py" else kind, free_threaded)
+        return cls(python, system, machine, "cp" if kind == "py" else kind, free_threaded)
 
     @property
     def python_label(self) -> str:
@@ -113,10 +103,10 @@ class Environment(Struct, frozen=True, order=True):
     def _platform_fit(self, platform: str) -> int:
         if platform == "any":
             return 1
-        system, machines = _parse_platform(platform)
-        if system != self.system or self.machine not in machines:
+        claimed = parse_platform(platform)
+        if not any((one.family, one.machine) == (self.system, self.machine) for one in claimed):
             return 0
-        return 3 if len(machines) == 1 else 2
+        return 3 if len(claimed) == 1 else 2
 
     @property
     def _python_version(self) -> str:
@@ -158,11 +148,3 @@ class Environment(Struct, frozen=True, order=True):
 def _parse_interpreter(name: str) -> tuple[str, tuple[int, int]]:
     match = _INTERPRETER.fullmatch(name)
     return (match[1], (int(match[2]), int(match[3] or 0))) if match else (name, TYPICAL_PYTHON)
-
-
-@lru_cache(maxsize=1024)
-def _parse_platform(tag: str) -> tuple[str, tuple[str, ...]]:
-    for system, pattern in _PLATFORM_TAGS.items():
-        if match := pattern.fullmatch(tag):
-            return system, _FAT_MACOS.get(match[1], (match[1],))
-    return tag, ("",)

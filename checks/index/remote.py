@@ -15,7 +15,8 @@ from checks.index.cache import DiskCache
 from checks.index.listing import HTML_TYPES, JSON_TYPE, ListedFile, Verifier, parse_page
 from checks.index.model import BudgetExceeded, IndexedWheel, IndexFailure
 from checks.index.transport import Response, Transport, chunks, expect, read_body
-from checks.index.wheel_file import MAX_METADATA, RangeFile, Summary, requires_dist, summarise
+from checks.index.wheel_file import MAX_METADATA, RangeFile, Summary, summarise
+from checks.metadata import requires_dist
 from checks.model import Progress
 
 T = TypeVar("T")

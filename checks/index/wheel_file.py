@@ -5,14 +5,12 @@ import re
 import zipfile
 import zlib
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
-from packaging.metadata import parse_email
-from packaging.requirements import InvalidRequirement, Requirement
 
 from checks.index.model import IndexFailure
+from checks.metadata import requires_dist
 
 MAX_METADATA = 16 << 20
 _METADATA = re.compile(r"[^/]+\.dist-info/METADATA")
@@ -80,17 +78,3 @@ def summarise(source: Path | RangeFile, filename: str) -> Summary:
                 return Summary(files, requires_dist(member.read(MAX_METADATA)))
     except (zipfile.BadZipFile, zlib.error, OSError, EOFError, ValueError, RuntimeError) as error:
         raise IndexFailure(f"{filename} is not a readable wheel: {error}") from None
-
-
-def requires_dist(metadata: bytes) -> tuple[str, ...]:
-    headers = re.split(rb"\r?\n\r?\n", metadata, maxsplit=1)[0]
-    return tuple(parse_email(headers.decode(errors="replace"))[0].get("requires_dist", ()))
-
-
-def parse_requirements(lines: tuple[str, ...]) -> tuple[Requirement, ...]:
-    """Old wheels have lines that today's grammar rejects; the rest of their requirements still count."""
-    requirements = []
-    for line in lines:
-        with suppress(InvalidRequirement):
-            requirements.append(Requirement(line))
-    return tuple(requirements)

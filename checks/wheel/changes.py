@@ -12,12 +12,12 @@ _NOISE = 0.001
 
 
 def describe_change(head: Wheel, base: Wheel) -> WheelChange | None:
-    """None if there is nothing to say."""
+    """None if there is nothing to say, or if the base's libraries are not all known."""
     libraries = _libraries(head), _libraries(base)
     needed = _needed(head), _needed(base)
     requirements = _requirements(head), _requirements(base)
     is_same = all(ours.keys() == theirs.keys() for ours, theirs in (libraries, needed, requirements))
-    if is_same and abs(head.size - base.size) <= _NOISE * base.size:
+    if base.damaged or (is_same and abs(head.size - base.size) <= _NOISE * base.size):
         return None
     return WheelChange(
         wheel=head.filename,

@@ -1,23 +1,23 @@
-"""The wheel checks from facts to a triaged report."""
+"""The wheel checks: pairs the wheels, and hands the runner each kind of subject."""
 
-from collections.abc import Mapping, Sequence
+import posixpath
+from collections import Counter
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from checks.catalog import WHEEL_CHECKS
+from checks.catalog import WHEEL_CHECKS, Input
 from checks.config import Config
-from checks.model import Finding, Progress, Report, Status, Unchecked, merge, no_progress
-from checks.rules.wheel_list import RULES
-from checks.triage import triage
+from checks.model import Progress, Report, Unchecked, merge, no_progress
+from checks.phrases import count, listed
+from checks.run import run_on_both, run_once
 from checks.wheel.batch import WheelBatch
 from checks.wheel.changes import describe_change
+from checks.wheel.comparison import WheelPair, WheelSet
 from checks.wheel.facts import Wheel
-from checks.wheel.file_keys import file_keys
-from checks.wheel.inspection import Inspection, Inspector
-from checks.wheel.load.installation import Installation
+from checks.wheel.inspection import Inspection, inspect, modelled_platforms
 from checks.wheel.pairing import pair_wheels
-from checks.wheel.tags import Platform, System, parse_filename
+from checks.wheel.scan import Scan
 
 if TYPE_CHECKING:
     from checks.index.model import PackageIndex
@@ -32,84 +32,48 @@ def check_wheels(
     index: "PackageIndex | None" = None,
     progress: Progress = no_progress,
 ) -> Report:
-    """Without a `base`, or a sound partner in it, a wheel's findings are unclassified. `index` is None offline."""
+    """Without a `base`, or a partner in it, a wheel's findings are unclassified. `index` is None offline."""
     base = base or WheelBatch()
-    inspector = Inspector(config, index, progress, deep=deep)
-    modelled = [wheel for wheel in head.wheels if _platforms(wheel)]
-    unchecked = [*head.unchecked, *(replace(item, what=f"the base's {item.what}") for item in base.unchecked)]
+    scan = Scan(config, index, progress, deep=deep)
+    modelled = [wheel for wheel in head.wheels if modelled_platforms(wheel)]
+    unchecked = [*head.unchecked, *(replace(item, what=f"on the base, {item.what}") for item in base.unchecked)]
     for wheel in head.wheels:
-        if not _platforms(wheel):
+        if not modelled_platforms(wheel):
             reason = "only wheels for Linux, macOS and Windows can be checked"
             unchecked.append(Unchecked(wheel.filename, reason, blocking=not modelled, checks=WHEEL_CHECKS))
     reports = [Report(unchecked=tuple(unchecked))]
+    names = Counter(wheel.filename for wheel in modelled)
+    inspections: list[Inspection] = []
     for done, (wheel, partner) in enumerate(pair_wheels(modelled, base.wheels)):
         progress(f"Checking {wheel.filename}", done, len(modelled))
-        reports.append(_check_pair(wheel, None if partner is None or partner.damaged else partner, inspector))
-    return replace(merge(reports), deep=inspector.deep_work() if modelled else ())
+        ours, theirs = inspect(scan, wheel, partner)
+        reports.append(_attribute(_judge(scan, ours, theirs), wheel, has_namesake=names[wheel.filename] > 1))
+        inspections += ours
+    reports.append(run_once(Input.WHEEL_SET, WheelSet(scan, head, base, inspections)))
+    return replace(merge(reports), deep=_deep_work(scan) if deep and modelled else ())
 
 
-def _platforms(wheel: Wheel) -> list[Platform]:
-    return [platform for platform in parse_filename(wheel.filename).platforms if platform.system is not System.OTHER]
+def _judge(scan: Scan, ours: list[Inspection], theirs: list[Inspection]) -> Report:
+    report = run_on_both(Input.WHEEL, ours, theirs or None)
+    if not theirs:
+        return report
+    pair = WheelPair(scan, ours, theirs)
+    change = describe_change(pair.head, pair.base)
+    return merge([report, run_once(Input.WHEEL_PAIR, pair), Report(changes=(change,) if change else ())])
 
 
-def _check_pair(wheel: Wheel, partner: Wheel | None, inspector: Inspector) -> Report:
-    our_keys, their_keys = file_keys(wheel, partner)
-    ours = _inspect(wheel, inspector, our_keys)
-    # A universal2 base excuses nothing in a thin wheel by a fault of its other architecture.
-    theirs = _inspect(partner, inspector, their_keys, only=ours) if partner else {}
-    for place, inspection in theirs.items():
-        inspection.is_base, inspection.counterpart, ours[place].counterpart = True, ours[place], inspection
-    findings = triage(_run_rules(ours), _run_rules(theirs) if partner else None)
-    # What could not be looked at on one side is neither new on the other nor fixed.
-    head_doubts, base_doubts = _doubts(ours), _doubts(theirs)
-    unclear, unproven = _checks(base_doubts), WHEEL_CHECKS if wheel.damaged else _checks(head_doubts)
-    kept = [
-        replace(finding, wheel=wheel.filename, status=_status(finding, unclear))
-        for finding in findings
-        if not (finding.status is Status.FIXED and finding.check in unproven)
-    ]
-    if any(finding.status is Status.UNCLASSIFIED for finding in kept):
-        head_doubts += [replace(item, what=f"on the base, {item.what}") for item in base_doubts if item.blocking]
-    change = describe_change(wheel, partner) if partner else None
-    return Report(
-        findings=tuple(kept),
-        unchecked=tuple(head_doubts),
-        checks=WHEEL_CHECKS,
-        wheels=(wheel.filename,),
-        changes=(change,) if change else (),
-    )
+def _attribute(report: Report, wheel: Wheel, *, has_namesake: bool) -> Report:
+    """Name the head wheel, even in what was fixed and so found in the base."""
+    places = [posixpath.basename(origin.rstrip("/")) for origin in wheel.origins if origin]
+    ending = f" This is the wheel from {listed(places)}." if has_namesake and places else ""
+    findings = tuple(replace(one, wheel=wheel.filename, message=one.message + ending) for one in report.findings)
+    return replace(report, findings=findings, wheels=(wheel.filename,))
 
 
-_Inspections = Mapping[tuple[System, str], Inspection]
-
-
-def _inspect(
-    wheel: Wheel, inspector: Inspector, keys: Mapping[str, str], only: _Inspections | None = None
-) -> _Inspections:
-    return {
-        (platform.system, platform.architecture): inspector.inspect(Installation(wheel, platform), keys)
-        for platform in _platforms(wheel)
-        if only is None or (platform.system, platform.architecture) in only
-    }
-
-
-def _run_rules(inspections: _Inspections) -> list[Finding]:
-    """A fault that the architectures of a universal file share is one finding."""
-    found: dict[object, Finding] = {}
-    for inspection in inspections.values():
-        for rule in RULES:
-            for finding in rule(inspection):
-                found.setdefault((finding.rule, finding.path, finding.subject, finding.severity), finding)
-    return list(found.values())
-
-
-def _doubts(inspections: _Inspections) -> list[Unchecked]:
-    return [item for inspection in inspections.values() for item in inspection.unchecked]
-
-
-def _checks(doubts: Sequence[Unchecked]) -> frozenset[str]:
-    return frozenset(check for item in doubts if item.blocking for check in item.checks)
-
-
-def _status(finding: Finding, unclear: frozenset[str]) -> Status:
-    return Status.UNCLASSIFIED if finding.status is Status.NEW and finding.check in unclear else finding.status
+def _deep_work(scan: Scan) -> tuple[str, ...]:
+    done = ["searched the libraries for hidden registry copies"]
+    if scan.compared:
+        done.append(f"compared imported symbols with {', '.join(scan.compared)}")
+    if scan.walked:
+        done.append(f"looked for wheels of {count(len(scan.walked), 'required package')}")
+    return tuple(done)

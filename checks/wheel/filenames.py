@@ -58,6 +58,11 @@ def stable_name(name: str) -> str:
     return _SONAME_VERSION.sub("", without_hash(_ABI_TAG.sub("", posixpath.basename(name))))
 
 
+def unversioned_path(path: str) -> str:
+    """Any member's path, without the project's name and version in a `.dist-info` or `.data` folder."""
+    return re.sub(r"^[^/]+\.data/(?:platlib|purelib)/|^[^/]+(?=\.(?:dist-info|data)/)", "", path)
+
+
 def stable_path(path: str) -> str:
     folder = re.sub(r"^[^/]+\.data(?:/(?:platlib|purelib)(?:/|$)|(?=/))", "", posixpath.dirname(path))
     return posixpath.join(_VERSION_IN_FOLDER.sub("#", folder), stable_name(path))

@@ -1,122 +1,116 @@
-"""All that the wheel rules may know. It is gathered here, with the index's help, so that rules do no I/O."""
+"""The subject of `Input.WHEEL`. Each costly fact is worked out when a rule first asks, so that rules do no I/O."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING
 
-from checks.config import Config
-from checks.model import Finding, Progress, Severity, Unchecked
-from checks.wheel.facts import Binary, Kind
+from checks.model import Unchecked
+from checks.platform import Platform, System
+from checks.wheel.facts import File, Wheel
+from checks.wheel.file_keys import file_keys
 from checks.wheel.load.installation import Installation
-from checks.wheel.load.registries import find_registries
-from checks.wheel.providers.resolution import Source, Supply, find_supplies
+from checks.wheel.load.registries import Registries, find_registries
+from checks.wheel.providers.resolution import Provider, ProviderKind, find_providers
+from checks.wheel.read.reader import unread_members
+from checks.wheel.scan import Scan
+from checks.wheel.subject import WheelSubject
+from checks.wheel.tags import parse_filename
 
 if TYPE_CHECKING:
-    from checks.index.model import PackageIndex
     from checks.index.walk import MissingWheel
-    from checks.wheel.providers.symbols import Shortfall
+    from checks.wheel.providers.symbols import MissingSymbols
 
-_DEPENDENCY = "dependency"
+_NO_INDEX = Unchecked(
+    "the symbols and wheels of requirements",
+    "they need a package index, and none is in use",
+    blocking=False,
+    checks=frozenset({"dependency"}),
+)
 
 
-class Inspection:
+class Inspection(WheelSubject):
     """One wheel on one platform."""
 
-    def __init__(self, installation: Installation, config: Config, keys: Mapping[str, str], *, deep: bool) -> None:
-        self.installation, self.config = installation, config
-        self._keys = keys
-        self.registries = find_registries(installation, config.registry, deep=deep)
-        self.supplies: list[Supply] = []
-        self.shortfalls: list[Shortfall] = []
-        self.gaps: list[MissingWheel] = []
-        self.unchecked: list[Unchecked] = []
-        # Whether requirements were looked up on an index.
-        self.has_index = False
+    def __init__(self, scan: Scan, wheel: Wheel, platform: Platform, keys: Mapping[str, str]) -> None:
+        super().__init__(scan, wheel, keys)
+        self.platform = platform
+        self.has_index = scan.index is not None
+        # Each fact adds what it could not read.
+        self.unchecked = unread_members(wheel)
         # The same wheel in the other build, and which of the two this is.
         self.counterpart: Inspection | None = None
         self.is_base = False
 
-    def supplied_by(self, *sources: Source) -> list[Supply]:
-        return [supply for supply in self.supplies if supply.source in sources]
+    @cached_property
+    def files(self) -> dict[str, File]:
+        """Every member, by path."""
+        return {file.path: file for file in self.wheel.files}
 
-    def key(self, binary: Binary) -> str:
-        """What makes it the same file in head and base."""
-        return self._keys[binary.path]
+    @cached_property
+    def installation(self) -> Installation:
+        return Installation(self.wheel, self.platform)
 
-    def finding(
-        self,
-        rule: str,
-        binary: Binary | None,
-        severity: Severity,
-        *,
-        subject: str,
-        summary: str,
-        message: str,
-        fix: str,
-        identity: str = "",
-    ) -> Finding:
-        """An executable is a process of its own and breaks no import, so its faults are at most warnings."""
-        if binary and binary.kind is Kind.EXECUTABLE and severity is Severity.ERROR:
-            severity = Severity.WARNING
-        wheel = self.installation.wheel
-        return Finding(
-            rule=rule,
-            severity=severity,
-            subject=subject,
-            summary=summary,
-            message=message,
-            fix=fix,
-            identity=(wheel.project, self.key(binary) if binary else "", identity),
-            path=binary.path if binary else None,
-            wheel=wheel.filename,
-        )
+    @cached_property
+    def registries(self) -> Registries:
+        return find_registries(self.installation, self.config.registry, deep=self.deep)
 
+    @cached_property
+    def providers(self) -> list[Provider]:
+        """One for each library that the loader misses in the wheel."""
+        providers, unchecked = find_providers(self.installation, self.config.dependency, self._scan.file_lists)
+        self.unchecked += unchecked
+        return providers
 
-class Inspector:
-    """Gathers the inspections of one run, and remembers what a deep scan looked at."""
+    def provided_by(self, *kinds: ProviderKind) -> list[Provider]:
+        return [provider for provider in self.providers if provider.kind in kinds]
 
-    def __init__(self, config: Config, index: "PackageIndex | None", progress: Progress, *, deep: bool) -> None:
-        self._config, self._deep, self._progress = config, deep, progress
-        self._index = None if _DEPENDENCY in config.disable else index
-        self._lists = self._symbols = None
-        if self._index:
-            # Imported here because an offline run is short enough for imports to count.
-            from checks.wheel.providers.indexed import FileLists
-            from checks.wheel.providers.symbols import ProviderSymbols
-
-            self._lists, self._symbols = FileLists(self._index, progress), ProviderSymbols(self._index, progress)
-        self._compared: dict[str, None] = {}
-        self._walked: set[str] = set()
-
-    def inspect(self, installation: Installation, keys: Mapping[str, str]) -> Inspection:
-        inspection = Inspection(installation, self._config, keys, deep=self._deep)
-        inspection.has_index = self._index is not None
-        inspection.supplies, inspection.unchecked = find_supplies(installation, self._config.dependency, self._lists)
-        if self._deep and installation.requirements:
-            self._deepen(inspection)
-        return inspection
-
-    def deep_work(self) -> tuple[str, ...]:
-        if not self._deep:
+    @cached_property
+    def missing_symbols(self) -> Sequence["MissingSymbols"]:
+        """Imports that a requirement's oldest or newest allowed version lacks. It downloads those wheels."""
+        if not self.installation.requirements:
             return ()
-        done = ["searched the libraries for hidden registry copies"]
-        if self._compared:
-            done.append(f"compared imported symbols with {', '.join(self._compared)}")
-        if self._walked:
-            done.append(f"looked for wheels of {len(self._walked)} required package{'s' * (len(self._walked) > 1)}")
-        return tuple(done)
+        if self._scan.provider_symbols is None:
+            self.unchecked.append(_NO_INDEX)
+            return ()
+        comparison = self._scan.provider_symbols.compare(self.installation, self.providers)
+        self.unchecked += comparison.unchecked
+        self._scan.compared.update(dict.fromkeys(comparison.compared))
+        return comparison.missing
 
-    def _deepen(self, inspection: Inspection) -> None:
-        installation = inspection.installation
-        if self._index is None or self._symbols is None:
-            what, reason = "the symbols and wheels of requirements", "they need a package index, and none is in use"
-            inspection.unchecked.append(Unchecked(what, reason, blocking=False, checks=frozenset({_DEPENDENCY})))
-            return
+    @cached_property
+    def missing_wheels(self) -> Sequence["MissingWheel"]:
+        """The packages of a plain install that have no wheel here."""
+        requirements, environment = self.installation.requirements, self.installation.environment
+        if not requirements:
+            return ()
+        if self._scan.index is None:
+            self.unchecked.append(_NO_INDEX)
+            return ()
         from checks.index.walk import missing_wheels
 
-        comparison = self._symbols.compare(installation, inspection.supplies)
-        self._progress(f"Walking the requirements for {installation.environment.label}", 0, 0)
-        walk = missing_wheels(installation.requirements.values(), installation.environment, self._index)
-        inspection.shortfalls, inspection.gaps = comparison.shortfalls, list(walk.missing)
-        inspection.unchecked += [*comparison.unchecked, *walk.unchecked]
-        self._compared.update(dict.fromkeys(comparison.compared))
-        self._walked |= walk.packages
+        self._scan.progress(f"Walking the requirements for {environment.label}", 0, 0)
+        walk = missing_wheels(requirements.values(), environment, self._scan.index)
+        self.unchecked += walk.unchecked
+        self._scan.walked |= walk.packages
+        return walk.missing
+
+
+def modelled_platforms(wheel: Wheel) -> list[Platform]:
+    return [platform for platform in parse_filename(wheel.filename).platforms if platform.system is not System.OTHER]
+
+
+def inspect(scan: Scan, head: Wheel, base: Wheel | None) -> tuple[list[Inspection], list[Inspection]]:
+    """The head on each of its platforms, and the base on those of them that it has too.
+
+    So a universal2 base excuses nothing in a thin wheel by a fault of its other architecture.
+    """
+    head_keys, base_keys = file_keys(head, base)
+    ours = {(one.system, one.architecture): Inspection(scan, head, one, head_keys) for one in modelled_platforms(head)}
+    theirs = []
+    if base:
+        for platform in modelled_platforms(base):
+            if at_head := ours.get((platform.system, platform.architecture)):
+                at_base = Inspection(scan, base, platform, base_keys)
+                at_base.is_base, at_base.counterpart, at_head.counterpart = True, at_head, at_base
+                theirs.append(at_base)
+    return list(ours.values()), theirs

@@ -14,13 +14,12 @@ class Torch(Table, frozen=True):
 
 
 class NvidiaComponent(Table, frozen=True):
+    # Its libraries, by the major version of CUDA.
+    cuda: dict[int, Globs]
     extra: str = ""
     needs: tuple[str, ...] = ()
     # Whether a CUDA build of torch brings it.
     with_torch: bool = True
-    cu11: Globs = ()
-    cu12: Globs = ()
-    cu13: Globs = ()
 
 
 class Registry(Table, frozen=True):
@@ -41,6 +40,7 @@ class Knowledge(Table, frozen=True):
     system: dict[str, Globs]
     windows: dict[str, str]
     torch: Torch
+    nvidia_unsuffixed_from: int
     nvidia: dict[str, NvidiaComponent]
     registry: tuple[Registry, ...]
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from enum import StrEnum
 from functools import lru_cache
 from itertools import product
 
@@ -11,61 +10,19 @@ from packaging.tags import Tag
 from packaging.utils import parse_wheel_filename
 from packaging.version import Version
 
-from checks.wheel.facts import Format
+from checks.platform import Platform, modern_tag, original_filename, parse_platform
+from checks.platform import System as System
 from checks.wheel.read.limits import Unreadable
 
-
-class System(StrEnum):
-    GLIBC = "glibc"
-    MUSL = "musl"
-    MACOS = "macOS"
-    WINDOWS = "Windows"
-    ANY = "any"
-    # Android, iOS, WebAssembly and the rest, whose loaders are not modelled.
-    OTHER = "other"
-
-
-_FORMATS = {System.GLIBC: Format.ELF, System.MUSL: Format.ELF, System.MACOS: Format.MACHO, System.WINDOWS: Format.PE}
-_LEGACY_MANYLINUX = {
-    "manylinux1": "manylinux_2_5",
-    "manylinux2010": "manylinux_2_12",
-    "manylinux2014": "manylinux_2_17",
-}
-_SYSTEMS = {"manylinux": System.GLIBC, "musllinux": System.MUSL, "macosx": System.MACOS}
-_VERSIONED_TAG = re.compile(r"(manylinux|musllinux|macosx)_(\d{1,4})_(\d{1,4})_(.+)")
-_ARCHITECTURES = {
-    "arm64": ("aarch64",),
-    "amd64": ("x86_64",),
-    "win32": ("i686",),
-    "i386": ("i686",),
-    "armv6l": ("armv7l",),
-    "armv8l": ("armv7l",),
-    "universal2": ("aarch64", "x86_64"),
-    # Their other architectures run no Python 3 that is still in use.
-    **dict.fromkeys(("intel", "universal", "fat64", "fat3"), ("x86_64",)),
-}
 _MAX_FILENAME = 255
 _MAX_TAG_PARTS = 16
-
-
-class Platform(Struct, frozen=True):
-    """One system and architecture, at the oldest version that the wheel claims for them."""
-
-    tag: str
-    system: System
-    architecture: str = ""
-    # None if the tag promises none, as `linux_x86_64` does.
-    floor: tuple[int, int] | None = None
-
-    @property
-    def format(self) -> Format | None:
-        return _FORMATS.get(self.system)
 
 
 class WheelName(Struct, frozen=True):
     project: str
     version: Version
     tags: frozenset[Tag]
+    # Each system and architecture once, at the oldest version that is claimed.
     platforms: tuple[Platform, ...]
 
     @property
@@ -82,11 +39,11 @@ def parse_filename(filename: str) -> WheelName:
     try:
         if len(filename) > _MAX_FILENAME:
             raise ValueError(filename)
-        project, version, _, tags = parse_wheel_filename(filename)
+        project, version, _, tags = parse_wheel_filename(original_filename(filename))
     except ValueError as error:
         raise Unreadable("its name is not a wheel's, such as name-1.0-cp312-cp312-win_amd64.whl") from error
     oldest: dict[tuple[System, str], Platform] = {}
-    claimed = [platform for tag in sorted({tag.platform for tag in tags}) for platform in _parse_platform(tag)]
+    claimed = [platform for tag in sorted({tag.platform for tag in tags}) for platform in parse_platform(tag)]
     for platform in sorted(claimed, key=lambda platform: (platform.floor is None, platform.floor)):
         oldest.setdefault((platform.system, platform.architecture), platform)
     return WheelName(project, version, tags, tuple(oldest.values()))
@@ -97,24 +54,5 @@ def expand_tags(lines: Iterable[str]) -> set[tuple[str, ...]]:
     expanded: set[tuple[str, ...]] = set()
     for line in lines:
         parts = [part.split(".")[:_MAX_TAG_PARTS] for part in line.lower().split("-", 2)]
-        expanded.update(product(*parts[:-1], map(_modern, parts[-1])))
+        expanded.update(product(*parts[:-1], map(modern_tag, parts[-1])))
     return expanded
-
-
-def _modern(tag: str) -> str:
-    prefix, separator, machine = tag.partition("_")
-    return _LEGACY_MANYLINUX.get(prefix, prefix) + separator + machine
-
-
-def _parse_platform(tag: str) -> list[Platform]:
-    prefix, _, machine = tag.partition("_")
-    floor = None
-    if match := _VERSIONED_TAG.fullmatch(_modern(tag)):
-        system, floor, machine = _SYSTEMS[match[1]], (int(match[2]), int(match[3])), match[4]
-    elif prefix == "linux":
-        system = System.GLIBC
-    elif prefix in ("win", "win32"):
-        system, machine = System.WINDOWS, machine or prefix
-    else:
-        return [Platform(tag, System.ANY if tag == "any" else System.OTHER)]
-    return [Platform(tag, system, architecture, floor) for architecture in _ARCHITECTURES.get(machine, (machine,))]

@@ -8,12 +8,12 @@ from checks.wheel.facts import Kind
 from checks.wheel.filenames import stable_name
 from checks.wheel.inspection import Inspection
 from checks.wheel.providers.known import TORCH
-from checks.wheel.providers.resolution import Source
+from checks.wheel.providers.resolution import ProviderKind
 
 
-def cuda_torch_library(inspection: Inspection) -> Iterator[Finding]:
-    for supply in inspection.supplied_by(Source.CUDA_TORCH):
-        miss, package = supply.miss, supply.packages[-1]
+def check(inspection: Inspection) -> Iterator[Finding]:
+    for provider in inspection.provided_by(ProviderKind.CUDA_TORCH):
+        miss, package = provider.miss, provider.packages[-1]
         if miss.need.optional:
             continue
         fix = f"Link {code('torch_cpu_library')} instead of {code(TORCH)}, which records a CUDA build's libraries."

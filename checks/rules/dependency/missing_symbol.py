@@ -13,19 +13,19 @@ _FIXES = {
 }
 
 
-def missing_symbol(inspection: Inspection) -> Iterator[Finding]:
-    for shortfall in inspection.shortfalls:
-        package, symbols = shortfall.package, shortfall.symbols
+def check(inspection: Inspection) -> Iterator[Finding]:
+    for missing in inspection.missing_symbols:
+        package, symbols = missing.package, missing.symbols
         allowed = f"{package}{inspection.installation.requirements[package].specifier}"
         count = f"{len(symbols):,} symbols" if len(symbols) > 1 else "a symbol"
         yield inspection.finding(
             "missing-symbol",
-            shortfall.binary,
+            missing.binary,
             Severity.ERROR,
-            subject=f"{package} {shortfall.version}",
-            identity=f"{package} {'oldest' if shortfall.end == 'oldest' else 'newest'}",
-            summary=f"The {shortfall.end} allowed version of {code(package)} lacks symbols that are imported",
-            message=f"{code(allowed)} allows {shortfall.version}, which lacks {count} that this file imports: "
-            f"{listed_symbols(symbols, 5)}. With that version {failure(shortfall.binary)}.",
-            fix=_FIXES[shortfall.end].format(code(package)),
+            subject=f"{package} {missing.version}",
+            identity=f"{package} {'oldest' if missing.end == 'oldest' else 'newest'}",
+            summary=f"The {missing.end} allowed version of {code(package)} lacks symbols that are imported",
+            message=f"{code(allowed)} allows {missing.version}, which lacks {count} that this file imports: "
+            f"{listed_symbols(symbols, 5)}. With that version {failure(missing.binary)}.",
+            fix=_FIXES[missing.end].format(code(package)),
         )

@@ -6,15 +6,15 @@ from checks.model import Finding
 from checks.wheel.inspection import Inspection
 
 
-def no_wheel_for_platform(inspection: Inspection) -> Iterator[Finding]:
-    for gap in inspection.gaps:
+def check(inspection: Inspection) -> Iterator[Finding]:
+    for missing in inspection.missing_wheels:
         yield inspection.finding(
             "no-wheel-for-platform",
             None,
-            gap.severity,
-            subject=gap.package,
-            identity=gap.package,
-            summary=gap.summary,
-            message=gap.message,
-            fix=gap.fix,
+            missing.severity,
+            subject=missing.package,
+            identity=missing.package,
+            summary=missing.summary,
+            message=missing.message,
+            fix=missing.fix,
         )

@@ -7,14 +7,14 @@ from checks.phrases import listed
 from checks.rules.wheel_wording import failure, needs
 from checks.wheel.inspection import Inspection
 from checks.wheel.providers.known import TORCH
-from checks.wheel.providers.resolution import Source, Supply
+from checks.wheel.providers.resolution import Provider, ProviderKind
 
 
-def undeclared_provider(inspection: Inspection) -> Iterator[Finding]:
+def check(inspection: Inspection) -> Iterator[Finding]:
     """One finding for each file and package, since a file that links torch needs four of its libraries."""
-    groups: dict[tuple[str, str], list[Supply]] = {}
-    for supply in inspection.supplied_by(Source.UNDECLARED, Source.TRANSITIVE):
-        groups.setdefault((supply.miss.asker.path, supply.packages[-1]), []).append(supply)
+    groups: dict[tuple[str, str], list[Provider]] = {}
+    for provider in inspection.provided_by(ProviderKind.UNDECLARED, ProviderKind.TRANSITIVE):
+        groups.setdefault((provider.miss.asker.path, provider.packages[-1]), []).append(provider)
     for (_, package), (first, *others) in groups.items():
         miss, through = first.miss, first.packages[:-1]
         also = f" (and {listed([other.miss.name for other in others])})" if others else ""

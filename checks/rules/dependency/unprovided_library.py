@@ -12,21 +12,21 @@ from checks.wheel.filenames import stable_name
 from checks.wheel.inspection import Inspection
 from checks.wheel.load.installation import Installation
 from checks.wheel.load.loader import Miss
-from checks.wheel.providers.resolution import Source, Supply
+from checks.wheel.providers.resolution import Provider, ProviderKind
 
 _RULE = "unprovided-library"
 _REPAIR = {Format.ELF: "auditwheel repair", Format.MACHO: "delocate-wheel", Format.PE: "delvewheel repair"}
 _ALLOW = f"list it under {code('allow')} in the {code('[dependency]')} table of the config"
 
 
-def unprovided_library(inspection: Inspection) -> Iterator[Finding]:
-    supplies = inspection.supplied_by(Source.NOTHING, Source.DRIVER)
+def check(inspection: Inspection) -> Iterator[Finding]:
+    providers = inspection.provided_by(ProviderKind.NOTHING, ProviderKind.DRIVER)
     installation = inspection.installation
-    fatal, alternatives = _fatal_names(installation, supplies), _alternatives(supplies)
+    fatal, alternatives = _fatal_names(installation, providers), _alternatives(providers)
     placeholders = {path.rpartition("/")[2]: path for path in installation.wheel.placeholders}
-    for supply in supplies:
-        miss, root = supply.miss, supply.miss.load.root
-        is_driver = supply.source is Source.DRIVER
+    for provider in providers:
+        miss, root = provider.miss, provider.miss.load.root
+        is_driver = provider.kind is ProviderKind.DRIVER
         is_essential = root.kind is Kind.EXTENSION or miss.name in fatal
         severity, outcome = Severity.WARNING, f"On a machine without it, {failure(root)}."
         if miss.need.optional:
@@ -41,8 +41,8 @@ def unprovided_library(inspection: Inspection) -> Iterator[Finding]:
             summary, cause = "comes only with a device driver", "That comes only with a device's driver."
             fix = f"Open it with {code('dlopen')} when a device is used. If every user has the driver, {_ALLOW}."
         else:
-            summary, fix = "is needed, but nothing provides it", _fix(inspection, supply)
-            cause = _cause(inspection, supply, placeholders.get(miss.name))
+            summary, fix = "is needed, but nothing provides it", _fix(inspection, provider)
+            cause = _cause(inspection, provider, placeholders.get(miss.name))
         yield inspection.finding(
             _RULE,
             miss.asker,
@@ -56,19 +56,19 @@ def unprovided_library(inspection: Inspection) -> Iterator[Finding]:
     yield from _redistributable(inspection)
 
 
-def _fatal_names(installation: Installation, supplies: list[Supply]) -> set[str]:
+def _fatal_names(installation: Installation, providers: list[Provider]) -> set[str]:
     """A wheel without extensions is broken by a name without which none of its libraries loads."""
     askers: defaultdict[str, set[str]] = defaultdict(set)
-    for supply in () if installation.linkage.imported else supplies:
-        askers[supply.miss.name].add(supply.miss.asker.path)
+    for provider in () if installation.linkage.imported else providers:
+        askers[provider.miss.name].add(provider.miss.asker.path)
     return {name for name, paths in askers.items() if installation.is_essential(paths)}
 
 
-def _alternatives(supplies: list[Supply]) -> set[tuple[str, str]]:
+def _alternatives(providers: list[Provider]) -> set[tuple[str, str]]:
     """Numbered builds such as `_av4.so` and `_av5.so`, each of which needs another version of one library."""
     builds: defaultdict[tuple[str, str], set[tuple[str, str]]] = defaultdict(set)
-    for supply in supplies:
-        builds[_build_and_library(supply.miss)].add((supply.miss.load.root.path, supply.miss.name))
+    for provider in providers:
+        builds[_build_and_library(provider.miss)].add((provider.miss.load.root.path, provider.miss.name))
     return {key for key, pairs in builds.items() if all(len(set(side)) > 1 for side in zip(*pairs, strict=True))}
 
 
@@ -76,28 +76,30 @@ def _build_and_library(miss: Miss) -> tuple[str, str]:
     return re.sub(r"\d+", "", miss.load.root.path), stable_name(miss.name)
 
 
-def _cause(inspection: Inspection, supply: Supply, placeholder: str | None) -> str:
+def _cause(inspection: Inspection, provider: Provider, placeholder: str | None) -> str:
     if placeholder:
         return f"{code(placeholder)} is a link, which pip installs as a text file."
-    if supply.miss.need.name.startswith("/"):
+    if provider.miss.need.name.startswith("/"):
         return "That is a path on the build machine."
     installation = inspection.installation
     system = f"It is not in the wheel, {code(installation.platform.tag)} does not promise it"
-    if supply.packages:
-        return f"{system}, and a plain install does not require {code(supply.packages[-1])}, which ships it."
+    if provider.packages:
+        return f"{system}, and a plain install does not require {code(provider.packages[-1])}, which ships it."
     if installation.requirements and not inspection.has_index:
         return f"{system}, and no requirement is known to ship it (offline, their files are not read)."
     return f"{system}, and no requirement of a plain install ships it."
 
 
-def _fix(inspection: Inspection, supply: Supply) -> str:
-    miss = supply.miss
+def _fix(inspection: Inspection, provider: Provider) -> str:
+    miss = provider.miss
     if miss.name.lower().startswith(("libpython", "python3")) or "Python.framework" in miss.need.name:
         if miss.asker.format is Format.PE:
             return "Build against the Python that the wheel's tag names."
         return f"Do not link Python itself: in CMake, link {code('Python::Module')}, not {code('Python::Python')}."
-    if supply.packages:
-        return f"Require {code(supply.packages[-1])} outside any extra, or drop the link. If users bring it, {_ALLOW}."
+    if provider.packages:
+        return (
+            f"Require {code(provider.packages[-1])} outside any extra, or drop the link. If users bring it, {_ALLOW}."
+        )
     return (
         f"Drop the link, vendor the library with {code(_REPAIR[miss.asker.format])}, or require a package that "
         f"ships it. If users bring it, {_ALLOW}."
@@ -106,7 +108,7 @@ def _fix(inspection: Inspection, supply: Supply) -> str:
 
 def _redistributable(inspection: Inspection) -> Iterator[Finding]:
     """Once for the wheel, since nearly every C++ file in it needs the same."""
-    misses = [supply.miss for supply in inspection.supplied_by(Source.REDISTRIBUTABLE)]
+    misses = [provider.miss for provider in inspection.provided_by(ProviderKind.REDISTRIBUTABLE)]
     if misses:
         names = sorted({miss.name.lower() for miss in misses})
         files = sorted({miss.asker.name for miss in misses})

@@ -7,7 +7,7 @@ from checks.rules.duplicate_registry.ownership import copies, fix_for
 from checks.wheel.inspection import Inspection
 
 
-def hidden_registry_copy(inspection: Inspection) -> Iterator[Finding]:
+def check(inspection: Inspection) -> Iterator[Finding]:
     for copy in copies(inspection, inspection.registries.known):
         registry = copy.table.registry
         if not copy.holder.symbol:

@@ -9,11 +9,11 @@ from checks.model import code
 from checks.wheel.facts import Binary
 from checks.wheel.filenames import stable_path, without_abi_tag
 from checks.wheel.inspection import Inspection
-from checks.wheel.load.registries import Holder, Table
+from checks.wheel.load.registries import Holder, RegistryTable
 
 
 class Copy(Struct, frozen=True):
-    table: Table
+    table: RegistryTable
     holder: Holder
     # None if a required package owns the table.
     owner: Binary | None
@@ -23,7 +23,7 @@ class Copy(Struct, frozen=True):
         return code(without_abi_tag(self.owner.name) if self.owner else self.table.registry.package)
 
 
-def copies(inspection: Inspection, tables: Iterable[Table]) -> Iterator[Copy]:
+def copies(inspection: Inspection, tables: Iterable[RegistryTable]) -> Iterator[Copy]:
     for table in tables:
         is_external = (
             table.registry.package in inspection.installation.requirements if table.registry.package else False
@@ -39,7 +39,7 @@ def fix_for(copy: Copy) -> str:
     )
 
 
-def _configured(inspection: Inspection, table: Table) -> Binary | None:
+def _configured(inspection: Inspection, table: RegistryTable) -> Binary | None:
     pattern = table.registry.owner
     for binary in (*(holder.binary for holder in table.holders), *inspection.installation.distinct) if pattern else ():
         names = (binary.path, binary.name)
@@ -48,7 +48,7 @@ def _configured(inspection: Inspection, table: Table) -> Binary | None:
     return None
 
 
-def _owner(inspection: Inspection, table: Table) -> Holder:
+def _owner(inspection: Inspection, table: RegistryTable) -> Holder:
     """Head and base choose together, so that the blame falls on the library that became a copy and on no other."""
     ours = {inspection.key(holder.binary): holder for holder in table.holders}
     theirs = _other_holders(inspection, table)
@@ -62,7 +62,7 @@ def _owner(inspection: Inspection, table: Table) -> Holder:
     return ours[chosen] if chosen in ours else max((ours[key] for key in left), key=_claim)
 
 
-def _other_holders(inspection: Inspection, table: Table) -> dict[str, Holder]:
+def _other_holders(inspection: Inspection, table: RegistryTable) -> dict[str, Holder]:
     other = inspection.counterpart
     if other is None:
         return {}

@@ -8,7 +8,7 @@ from checks.wheel.inspection import Inspection
 from checks.wheel.mangling import qualified_name
 
 
-def registry_copy(inspection: Inspection) -> Iterator[Finding]:
+def check(inspection: Inspection) -> Iterator[Finding]:
     for copy in copies(inspection, inspection.registries.known):
         registry, symbol = copy.table.registry, copy.holder.symbol
         if not symbol:

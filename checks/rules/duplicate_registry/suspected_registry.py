@@ -9,7 +9,7 @@ from checks.wheel.inspection import Inspection
 from checks.wheel.mangling import qualified_name
 
 
-def suspected_registry(inspection: Inspection) -> Iterator[Finding]:
+def check(inspection: Inspection) -> Iterator[Finding]:
     for copy in copies(inspection, inspection.registries.suspected):
         symbol = copy.holder.symbol
         name = qualified_name(symbol) or symbol

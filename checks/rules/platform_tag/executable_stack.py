@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 
 from checks.model import Finding, Severity, code
+from checks.platform import System
 from checks.wheel.facts import Kind
 from checks.wheel.inspection import Inspection
-from checks.wheel.tags import System
 
 # On these, a file that says nothing about its stack gets an executable one.
 _EXECUTABLE_BY_DEFAULT = ("x86_64", "i686", "armv7l", "s390x")
 
 
-def executable_stack(inspection: Inspection) -> Iterator[Finding]:
+def check(inspection: Inspection) -> Iterator[Finding]:
     installation = inspection.installation
     if installation.platform.system is not System.GLIBC:
         return

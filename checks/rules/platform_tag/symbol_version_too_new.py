@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from checks.model import Finding, Severity, code
+from checks.platform import System
 from checks.rules.wheel_wording import listed_symbols
 from checks.wheel.facts import Binary, Imports
 from checks.wheel.inspection import Inspection
 from checks.wheel.load.system import is_system_library, is_too_new, numbers, oldest_tag_with
-from checks.wheel.tags import System
 
 _RULE = "symbol-version-too-new"
 # The manylinux standards set no limit for these; auditwheel has since surveyed the distributions.
@@ -15,14 +15,14 @@ _SURVEYED = ("ZLIB", "LIBATOMIC")
 _FIRST_ON_ARM = (11, 0)
 
 
-def symbol_version_too_new(inspection: Inspection) -> Iterator[Finding]:
-    is_macos = inspection.installation.platform.system is System.MACOS
+def check(inspection: Inspection) -> Iterator[Finding]:
+    is_macos = inspection.platform.system is System.MACOS
     for binary in inspection.installation.distinct:
         yield from _deployment_target(inspection, binary) if is_macos else _symbol_versions(inspection, binary)
 
 
 def _symbol_versions(inspection: Inspection, binary: Binary) -> Iterator[Finding]:
-    platform = inspection.installation.platform
+    platform = inspection.platform
     shipped = inspection.installation.linkage.links.get(binary.path, {})
     families: dict[str, list[Imports]] = {}
     for group in binary.imports:
@@ -49,7 +49,7 @@ def _symbol_versions(inspection: Inspection, binary: Binary) -> Iterator[Finding
 
 
 def _deployment_target(inspection: Inspection, binary: Binary) -> Iterator[Finding]:
-    platform, needed = inspection.installation.platform, binary.minimum_macos
+    platform, needed = inspection.platform, binary.minimum_macos
     if platform.floor is None or needed is None:
         return
     floor = max(platform.floor, _FIRST_ON_ARM) if platform.architecture == "aarch64" else platform.floor

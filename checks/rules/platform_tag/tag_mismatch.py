@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from checks.model import Finding, Severity, code
 from checks.phrases import listed
+from checks.platform import wheel_tags
 from checks.wheel.facts import Kind
 from checks.wheel.filenames import abi_tag, without_abi_tag
 from checks.wheel.inspection import Inspection
@@ -14,9 +15,9 @@ _RULE = "tag-mismatch"
 _CPYTHON = re.compile(r"(?:cpython-|cp)(3\d+t?)")
 
 
-def tag_mismatch(inspection: Inspection) -> Iterator[Finding]:
-    wheel = inspection.installation.wheel
-    named = "-".join(wheel.filename.removesuffix(".whl").split("-")[-3:])
+def check(inspection: Inspection) -> Iterator[Finding]:
+    wheel = inspection.wheel
+    named = "-".join(wheel_tags(wheel.filename))
     if expand_tags(wheel.tags) != expand_tags([named]):
         yield inspection.finding(
             _RULE,

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 
 from checks.model import Finding, Severity, code
+from checks.platform import System
 from checks.rules.wheel_wording import failure
 from checks.wheel.facts import Binary, Kind
 from checks.wheel.filenames import stem
 from checks.wheel.inspection import Inspection
-from checks.wheel.tags import System
 
 _RULE = "wrong-architecture"
 # A path that names a machine belongs to a collection from which Python code picks.
@@ -18,7 +18,7 @@ _NAMES_A_MACHINE = (
 )
 
 
-def wrong_architecture(inspection: Inspection) -> Iterator[Finding]:
+def check(inspection: Inspection) -> Iterator[Finding]:
     installation = inspection.installation
     platform = installation.platform
     native = {binary.path for binary in installation.binaries}
@@ -32,7 +32,7 @@ def wrong_architecture(inspection: Inspection) -> Iterator[Finding]:
         is_needed = binary.name.lower() in missed
         if not is_needed and (stem(binary.path) in twins or (native and _is_for_another_machine(binary))):
             continue
-        is_stray = native and binary.format is not platform.format and binary.kind is not Kind.EXTENSION
+        is_stray = native and binary.format is not installation.format and binary.kind is not Kind.EXTENSION
         yield inspection.finding(
             _RULE,
             binary,

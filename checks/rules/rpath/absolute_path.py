@@ -12,7 +12,7 @@ from checks.wheel.inspection import Inspection
 _SEALED_ON_MACOS = ("/usr/lib/", "/System/")
 
 
-def absolute_path(inspection: Inspection) -> Iterator[Finding]:
+def check(inspection: Inspection) -> Iterator[Finding]:
     for binary, entry in entries(inspection):
         is_sealed = binary.format is Format.MACHO and f"{entry}/".startswith(_SEALED_ON_MACOS)
         if entry.startswith("/") and not is_sealed and not is_build_directory(entry):

@@ -8,7 +8,7 @@ from checks.rules.wheel_wording import search_path_name
 from checks.wheel.inspection import Inspection
 
 
-def build_path(inspection: Inspection) -> Iterator[Finding]:
+def check(inspection: Inspection) -> Iterator[Finding]:
     for binary, entry in entries(inspection):
         if is_build_directory(entry):
             yield inspection.finding(

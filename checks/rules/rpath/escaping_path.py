@@ -8,7 +8,7 @@ from checks.rules.wheel_wording import search_path_name
 from checks.wheel.inspection import Inspection
 
 
-def escaping_path(inspection: Inspection) -> Iterator[Finding]:
+def check(inspection: Inspection) -> Iterator[Finding]:
     layout = inspection.installation.layout
     for binary, entry in entries(inspection):
         place = layout.follow(binary, entry)

@@ -4,23 +4,23 @@ from collections.abc import Iterator
 
 from checks.model import Finding, Severity, code
 from checks.phrases import listed
+from checks.platform import System
 from checks.rules.wheel_wording import failure, needs, search_path_name
 from checks.wheel.facts import Binary, Format, Kind
 from checks.wheel.filenames import stable_name
 from checks.wheel.inspection import Inspection
 from checks.wheel.load.installation import Installation
 from checks.wheel.load.loader import Miss
-from checks.wheel.providers.resolution import Source
-from checks.wheel.tags import System
+from checks.wheel.providers.resolution import ProviderKind
 
 _NEAR_MISS = 0.8
 
 
-def unreachable_library(inspection: Inspection) -> Iterator[Finding]:
+def check(inspection: Inspection) -> Iterator[Finding]:
     installation = inspection.installation
     brought = _brought_along(installation)
-    for supply in inspection.supplied_by(Source.OUT_OF_REACH):
-        miss, meant, root = supply.miss, supply.miss.meant, supply.miss.load.root
+    for provider in inspection.provided_by(ProviderKind.OUT_OF_REACH):
+        miss, meant, root = provider.miss, provider.miss.meant, provider.miss.load.root
         if meant is None:
             continue
         cause, fix = _diagnose(installation, miss, meant)

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 
 from checks.model import Finding, Severity, code
+from checks.platform import System
 from checks.rules.rpath.entries import entries, stable_entry
 from checks.rules.wheel_wording import origin, search_path_name
 from checks.wheel.facts import Binary, Format
 from checks.wheel.inspection import Inspection
-from checks.wheel.tags import System
 
 
-def working_directory_path(inspection: Inspection) -> Iterator[Finding]:
+def check(inspection: Inspection) -> Iterator[Finding]:
     installation = inspection.installation
     for binary, entry in entries(inspection):
         if entry.startswith(("/", "@executable_path")) or installation.layout.follow(binary, entry):

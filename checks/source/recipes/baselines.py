@@ -3,12 +3,13 @@
 import re
 from typing import NamedTuple
 
+from checks.platform import LEGACY_MANYLINUX, System, architecture_of, parse_platform
 from checks.source.knowledge import knowledge
 from checks.source.recipes.documents import Spelled
 
-_POLICY = re.compile(r"manylinux[_-]?(?:2_(\d{1,2})|(2010|2014|1))(?!\d)|musllinux_1_(\d)")
+# Images and scripts spell a policy more loosely than a tag may.
+_POLICY = re.compile(r"manylinux[_-]?(?:(2_\d{1,2})|(2010|2014|1))(?!\d)|musllinux_1_\d")
 _ARCHITECTURE = re.compile(r"x86_64|aarch64|i686|ppc64le|s390x|armv7l|riscv64|amd64|arm64")
-_ALIASES = {"amd64": "x86_64", "arm64": "aarch64"}
 
 
 class Libc(NamedTuple):
@@ -29,8 +30,8 @@ class Libc(NamedTuple):
     def policy(self) -> str:
         if self.musl:
             return f"musllinux_1_{self.minor}"
-        legacy = (f"manylinux{year}" for year, minor in knowledge().legacy_manylinux.items() if minor == self.minor)
-        return next(legacy, f"manylinux_2_{self.minor}")
+        policy = f"manylinux_2_{self.minor}"
+        return next((old for old, new in LEGACY_MANYLINUX.items() if new == policy), policy)
 
     def comparable(self, other: "Libc") -> bool:
         return self.musl == other.musl and len({self.architecture, other.architecture} - {""}) < 2
@@ -41,8 +42,11 @@ def of_policy(name: Spelled) -> Libc | None:
     found = _POLICY.search(name)
     if found is None:
         return None
-    minor = knowledge().legacy_manylinux[found[2]] if found[2] else int(found[1] or found[3])
-    return Libc(minor, bool(found[3]), _architecture(name), name, found[0])
+    policy = f"manylinux_{found[1]}" if found[1] else f"manylinux{found[2]}" if found[2] else found[0]
+    [platform] = parse_platform(f"{policy}_{_architecture(name) or 'any'}")
+    return platform.floor and Libc(
+        platform.floor[1], platform.system is System.MUSL, _architecture(name), name, found[0]
+    )
 
 
 def of_image(name: Spelled) -> Libc | None:
@@ -56,4 +60,4 @@ def of_image(name: Spelled) -> Libc | None:
 
 def _architecture(name: str) -> str:
     found = _ARCHITECTURE.search(name)
-    return _ALIASES.get(found[0], found[0]) if found else ""
+    return architecture_of(found[0]) if found else ""

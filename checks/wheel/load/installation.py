@@ -3,26 +3,29 @@
 from collections.abc import Collection
 from functools import cached_property
 
-from msgspec.structs import replace
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from checks.index.environment import Environment
-from checks.wheel.facts import Binary, Kind, Wheel
+from checks.metadata import parse_requirements
+from checks.platform import Platform, System
+from checks.wheel.facts import Binary, Format, Kind, Wheel
 from checks.wheel.filenames import copy_key, is_vendored
 from checks.wheel.load.layout import Layout
 from checks.wheel.load.loader import Loader
-from checks.wheel.read.metadata import parse_requirement
-from checks.wheel.tags import Platform, System, parse_filename
+from checks.wheel.tags import parse_filename
+
+_FORMATS = {System.GLIBC: Format.ELF, System.MUSL: Format.ELF, System.MACOS: Format.MACHO, System.WINDOWS: Format.PE}
 
 
 class Installation:
     def __init__(self, wheel: Wheel, platform: Platform) -> None:
         self.wheel, self.platform = wheel, platform
         self.name = parse_filename(wheel.filename)
-        self.environment = _environment(wheel.filename, platform)
+        self.environment = Environment.of_wheel(wheel.filename, platform)
+        self.format = _FORMATS.get(platform.system)
         self.layout = Layout(wheel, self.environment.python, free_threaded=self.environment.free_threaded)
-        native = (platform.format, platform.architecture)
+        native = (self.format, platform.architecture)
         # Those that this platform can load.
         self.binaries = [binary for binary in wheel.binaries if (binary.format, binary.architecture) == native]
         self.linkage = Loader(self.binaries, self.layout, platform).link()
@@ -65,17 +68,10 @@ class Installation:
     def requirements(self) -> dict[str, Requirement]:
         """What a plain install takes here, by canonical name."""
         found: dict[str, Requirement] = {}
-        for requirement in map(parse_requirement, self.wheel.requires):
-            if requirement and self.environment.applies(requirement):
+        for requirement in parse_requirements(self.wheel.requires):
+            if self.environment.applies(requirement):
                 first = found.setdefault(canonicalize_name(requirement.name), requirement)
                 if first is not requirement:
                     first.specifier &= requirement.specifier
                     first.extras |= requirement.extras
         return found
-
-
-def _environment(filename: str, platform: Platform) -> Environment:
-    environment = Environment.of_wheel(f"{filename.rpartition('-')[0]}-{platform.tag}")
-    if platform.system is System.MACOS:
-        return replace(environment, machine=platform.architecture.replace("aarch64", "arm64"))
-    return environment

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
+from checks.platform import Platform, System
 from checks.wheel.facts import Binary, Kind, Needed
 from checks.wheel.filenames import copy_key, is_renamed, stable_name
 from checks.wheel.load.layout import Layout
 from checks.wheel.load.system import is_system_library
-from checks.wheel.tags import Platform, System
 
 _ROOT_ORDER = {Kind.EXTENSION: 0, Kind.LIBRARY: 1, Kind.EXECUTABLE: 2}
 _MUSL_UNKNOWN_TOKEN = re.compile(r"\$(?!ORIGIN|\{ORIGIN\})")

@@ -29,7 +29,7 @@ class Holder(Struct, frozen=True):
     users: int
 
 
-class Table(Struct, frozen=True):
+class RegistryTable(Struct, frozen=True):
     """One registry in one namespace: builds that rename the namespace do not meet."""
 
     registry: Registry
@@ -38,8 +38,8 @@ class Table(Struct, frozen=True):
 
 
 class Registries(Struct, frozen=True):
-    known: tuple[Table, ...]
-    suspected: tuple[Table, ...]
+    known: tuple[RegistryTable, ...]
+    suspected: tuple[RegistryTable, ...]
 
 
 def find_registries(installation: Installation, configured: Sequence[config.Registry], *, deep: bool) -> Registries:
@@ -65,7 +65,9 @@ def find_registries(installation: Installation, configured: Sequence[config.Regi
         for binary in libraries:
             if registry.text and binary.path not in exporters and _hides(binary, registry):
                 known[registry, scope][binary.path] = Holder(binary, "", users[binary.path])
-    tables = tuple(Table(registry, scope, tuple(holders.values())) for (registry, scope), holders in known.items())
+    tables = tuple(
+        RegistryTable(registry, scope, tuple(holders.values())) for (registry, scope), holders in known.items()
+    )
     return Registries(tables, _suspects(generic, tables, installation.distinct))
 
 
@@ -103,8 +105,8 @@ def _hides(binary: Binary, registry: Registry) -> bool:
 
 
 def _suspects(
-    exporters: dict[str, list[Holder]], known: Collection[Table], binaries: Iterable[Binary]
-) -> tuple[Table, ...]:
+    exporters: dict[str, list[Holder]], known: Collection[RegistryTable], binaries: Iterable[Binary]
+) -> tuple[RegistryTable, ...]:
     """One table for each set of libraries that share such symbols. A known registry says it better."""
     explained = [{holder.binary.path for holder in table.holders} for table in known]
     shared = {
@@ -116,8 +118,8 @@ def _suspects(
         and not matches(symbol, knowledge().not_registries)
     }
     imported = {symbol for binary in binaries for symbol in binary.imported(_GENERIC_WORD)} if shared else set()
-    tables: dict[tuple[str, ...], Table] = {}
+    tables: dict[tuple[str, ...], RegistryTable] = {}
     for symbol in sorted(shared.keys() & imported, key=lambda symbol: (len(symbol), symbol)):
-        table = Table(Registry("", (symbol,), _GENERIC_EFFECT), "", tuple(shared[symbol]))
+        table = RegistryTable(Registry("", (symbol,), _GENERIC_EFFECT), "", tuple(shared[symbol]))
         tables.setdefault(tuple(holder.binary.path for holder in table.holders), table)
     return tuple(tables.values())

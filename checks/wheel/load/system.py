@@ -11,8 +11,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from checks.knowledge import matches
+from checks.platform import Platform, System
 from checks.wheel.knowledge import knowledge
-from checks.wheel.tags import Platform, System
 
 _POLICY_FILES = {System.GLIBC: "manylinux-policy.json", System.MUSL: "musllinux-policy.json"}
 _NUMERIC = re.compile(r"[0-9]{1,9}(?:\.[0-9]{1,9})*")

@@ -42,8 +42,9 @@ def is_in_table(package: str) -> bool:
 
 def _nvidia_builds() -> Iterator[tuple[str, int, tuple[str, ...]]]:
     for key, component in knowledge().nvidia.items():
-        yield from ((key, 13, component.cu13), (key, 12, component.cu12), (key, 11, component.cu11))
+        yield from ((key, major, component.cuda[major]) for major in sorted(component.cuda, reverse=True))
 
 
 def _package_name(key: str, major: int) -> str:
-    return f"nvidia-{key}" if major >= 13 and knowledge().nvidia[key].extra else f"nvidia-{key}-cu{major}"
+    is_unsuffixed = major >= knowledge().nvidia_unsuffixed_from and knowledge().nvidia[key].extra
+    return f"nvidia-{key}" if is_unsuffixed else f"nvidia-{key}-cu{major}"

@@ -12,12 +12,13 @@ from msgspec import Struct
 from checks.config import Dependency
 from checks.knowledge import matches
 from checks.model import Unchecked, code
+from checks.phrases import and_more
+from checks.platform import System
 from checks.wheel.filenames import abi_tag
 from checks.wheel.knowledge import knowledge
 from checks.wheel.load.installation import Installation
 from checks.wheel.load.loader import Miss
 from checks.wheel.providers.known import TORCH, is_in_table, nvidia_packages
-from checks.wheel.tags import System
 
 if TYPE_CHECKING:
     from checks.wheel.providers.indexed import FileLists, Lookup
@@ -26,7 +27,7 @@ _CHECKS = frozenset({"dependency"})
 _PYTHON_DLL = re.compile(r"python(3\d+t?)(?:_d)?\.dll", re.IGNORECASE)
 
 
-class Source(Enum):
+class ProviderKind(Enum):
     REQUIREMENT = auto()
     # A search path leads into a requirement whose files could not be seen.
     PRESUMED = auto()
@@ -43,41 +44,45 @@ class Source(Enum):
     NOTHING = auto()
 
 
-class Supply(Struct, frozen=True):
+class Provider(Struct, frozen=True):
+    """Where one needed library would come from."""
+
     miss: Miss
-    source: Source
+    kind: ProviderKind
     # The packages that lead to the one that ships it, which is the last.
     packages: tuple[str, ...] = ()
 
 
-def find_supplies(
+def find_providers(
     installation: Installation, settings: Dependency, lists: "FileLists | None"
-) -> tuple[list[Supply], list[Unchecked]]:
+) -> tuple[list[Provider], list[Unchecked]]:
     finder = _Finder(installation, settings)
     misses = [miss for miss in installation.linkage.misses if not finder.is_excused(miss)]
     known = [finder.from_table(miss) for miss in misses]
-    unknown = {miss.name for miss, supply in zip(misses, known, strict=True) if not supply and not miss.need.optional}
+    unknown = {
+        miss.name for miss, provider in zip(misses, known, strict=True) if not provider and not miss.need.optional
+    }
     lookup = None
     if unknown and lists:
         lookup = lists.find(unknown, installation.requirements.values(), installation.environment)
-    supplies = [supply or finder.from_index(miss, lookup) for miss, supply in zip(misses, known, strict=True)]
-    return supplies, _doubts(supplies, lookup)
+    providers = [provider or finder.from_index(miss, lookup) for miss, provider in zip(misses, known, strict=True)]
+    return providers, _unconfirmed(providers, lookup)
 
 
-def _doubts(supplies: list[Supply], lookup: "Lookup | None") -> list[Unchecked]:
+def _unconfirmed(providers: list[Provider], lookup: "Lookup | None") -> list[Unchecked]:
     groups: dict[tuple[str, ...], set[str]] = {}
-    for supply in supplies:
-        if supply.source in (Source.PRESUMED, Source.UNKNOWN):
-            groups.setdefault(supply.packages, set()).add(supply.miss.name)
-    doubts = []
+    for provider in providers:
+        if provider.kind in (ProviderKind.PRESUMED, ProviderKind.UNKNOWN):
+            groups.setdefault(provider.packages, set()).add(provider.miss.name)
+    unchecked = []
     for packages, names in groups.items():
-        what = f"the provider of {min(names)}" + (f" and {len(names) - 1} more" if len(names) > 1 else "")
+        what = f"the provider of {and_more(sorted(names), 1, str)}"
         if packages:
             reason = f"taken to be the requirement {code(packages[-1])}, whose files were not available to confirm it"
-            doubts.append(Unchecked(what, reason, blocking=False, checks=_CHECKS))
+            unchecked.append(Unchecked(what, reason, blocking=False, checks=_CHECKS))
         elif lookup:
-            doubts.append(Unchecked(what, lookup.failure, checks=_CHECKS))
-    return doubts
+            unchecked.append(Unchecked(what, lookup.failure, checks=_CHECKS))
+    return unchecked
 
 
 class _Finder:
@@ -96,32 +101,32 @@ class _Finder:
         allowed = any(fnmatchcase(name, glob) for glob in self._settings.allow for name in (miss.name, miss.need.name))
         return allowed or (miss.name.lower() in self._unusable and miss.meant is None)
 
-    def from_table(self, miss: Miss) -> Supply | None:
-        supply = None
+    def from_table(self, miss: Miss) -> Provider | None:
+        provider = None
         if _is_searched(miss) or miss.need.name in knowledge().torch.install_names:
-            supply = self._from_torch(miss) or self._from_nvidia(miss)
+            provider = self._from_torch(miss) or self._from_nvidia(miss)
         is_shipped = miss.meant is not None and miss.meant.name == miss.name
-        if is_shipped and not (supply and supply.source is Source.REQUIREMENT):
-            return Supply(miss, Source.OUT_OF_REACH)
-        if supply is None and matches(miss.name, knowledge().drivers):
-            return Supply(miss, Source.DRIVER)
-        if supply is None and matches(miss.name, knowledge().redistributable):
-            return Supply(miss, Source.REDISTRIBUTABLE)
-        return supply
+        if is_shipped and not (provider and provider.kind is ProviderKind.REQUIREMENT):
+            return Provider(miss, ProviderKind.OUT_OF_REACH)
+        if provider is None and matches(miss.name, knowledge().drivers):
+            return Provider(miss, ProviderKind.DRIVER)
+        if provider is None and matches(miss.name, knowledge().redistributable):
+            return Provider(miss, ProviderKind.REDISTRIBUTABLE)
+        return provider
 
-    def from_index(self, miss: Miss, lookup: "Lookup | None") -> Supply:
+    def from_index(self, miss: Miss, lookup: "Lookup | None") -> Provider:
         if _is_searched(miss):
             if lookup and (chain := lookup.chains.get(miss.name)):
                 if self._settings.cpu_only_torch and TORCH in chain[:-1]:
-                    return Supply(miss, Source.CUDA_TORCH, chain[-1:])
-                return Supply(miss, Source.TRANSITIVE if len(chain) > 1 else Source.REQUIREMENT, chain)
+                    return Provider(miss, ProviderKind.CUDA_TORCH, chain[-1:])
+                return Provider(miss, ProviderKind.TRANSITIVE if len(chain) > 1 else ProviderKind.REQUIREMENT, chain)
             if lookup and lookup.failure:
-                return Supply(miss, Source.UNKNOWN)
+                return Provider(miss, ProviderKind.UNKNOWN)
             if not miss.meant and (package := self._led_into(miss, lookup.listed if lookup else set())):
-                return Supply(miss, Source.PRESUMED, (package,))
+                return Provider(miss, ProviderKind.PRESUMED, (package,))
         if miss.meant:
-            return Supply(miss, Source.OUT_OF_REACH)
-        return Supply(miss, Source.NOTHING, tuple(package.name for package in nvidia_packages(miss.name)[:1]))
+            return Provider(miss, ProviderKind.OUT_OF_REACH)
+        return Provider(miss, ProviderKind.NOTHING, tuple(package.name for package in nvidia_packages(miss.name)[:1]))
 
     def _is_own_python(self, miss: Miss) -> bool:
         dll, python = _PYTHON_DLL.fullmatch(miss.name), self._installation.name.python
@@ -134,32 +139,32 @@ class _Finder:
         links_torch = any(matches(miss.name, own) for miss in misses if not miss.meant)
         return links_torch or TORCH in self._installation.requirements
 
-    def _from_torch(self, miss: Miss) -> Supply | None:
+    def _from_torch(self, miss: Miss) -> Provider | None:
         torch = knowledge().torch
         is_gpu = matches(miss.name, torch.gpu)
         if is_gpu and self._settings.cpu_only_torch:
-            return Supply(miss, Source.CUDA_TORCH, (TORCH,))
+            return Provider(miss, ProviderKind.CUDA_TORCH, (TORCH,))
         if is_gpu or matches(miss.name, torch.cpu) or (matches(miss.name, torch.bundled) and self._uses_torch):
             is_declared = TORCH in self._installation.requirements
-            return Supply(miss, Source.REQUIREMENT if is_declared else Source.UNDECLARED, (TORCH,))
+            return Provider(miss, ProviderKind.REQUIREMENT if is_declared else ProviderKind.UNDECLARED, (TORCH,))
         return None
 
-    def _from_nvidia(self, miss: Miss) -> Supply | None:
+    def _from_nvidia(self, miss: Miss) -> Provider | None:
         packages = nvidia_packages(miss.name)
         if not packages:
             return None
         requirements = self._installation.requirements
         for package in packages:
             if package.is_declared(requirements):
-                return Supply(miss, Source.REQUIREMENT, (package.name,))
+                return Provider(miss, ProviderKind.REQUIREMENT, (package.name,))
         for package in packages:
             if users := [user for user in package.required_by if user in requirements]:
-                return Supply(miss, Source.TRANSITIVE, (users[0], package.name))
+                return Provider(miss, ProviderKind.TRANSITIVE, (users[0], package.name))
         newest = packages[0]
         if newest.component.with_torch and self._settings.cpu_only_torch:
-            return Supply(miss, Source.CUDA_TORCH, (newest.name,))
+            return Provider(miss, ProviderKind.CUDA_TORCH, (newest.name,))
         if newest.component.with_torch and self._uses_torch:
-            return Supply(miss, Source.TRANSITIVE, (TORCH, newest.name))
+            return Provider(miss, ProviderKind.TRANSITIVE, (TORCH, newest.name))
         return None
 
     def _led_into(self, miss: Miss, listed: set[str]) -> str | None:

@@ -9,12 +9,12 @@ from msgspec import Struct
 
 from checks.index.model import IndexedWheel, IndexFailure, PackageIndex
 from checks.model import Progress, Unchecked, code
+from checks.platform import System
 from checks.wheel.batch import read_wheels
 from checks.wheel.facts import Binary, Format, Kind
 from checks.wheel.load.installation import Installation
 from checks.wheel.mangling import family
-from checks.wheel.providers.resolution import Source, Supply
-from checks.wheel.tags import System
+from checks.wheel.providers.resolution import Provider, ProviderKind
 
 _CHECKS = frozenset({"dependency"})
 _PROVIDERS_KEPT = 8
@@ -25,7 +25,7 @@ _COMMON_FAMILIES = frozenset({"", "std", "__gnu_cxx", "__cxxabiv1", "__cxa", "_U
 _VERSIONED = ("libc.", "libm.", "libdl.", "librt.", "libpthread.", "libutil.", "libstdc++.", "libgcc_s.", "ld-", "ld64")
 
 
-class Shortfall(Struct, frozen=True):
+class MissingSymbols(Struct, frozen=True):
     """The symbols that one version of a provider does not export to one binary."""
 
     binary: Binary
@@ -37,7 +37,7 @@ class Shortfall(Struct, frozen=True):
 
 
 class Comparison(Struct):
-    shortfalls: list[Shortfall] = []
+    missing: list[MissingSymbols] = []
     unchecked: list[Unchecked] = []
     # As `torch 2.3.0`.
     compared: list[str] = []
@@ -50,16 +50,16 @@ class ProviderSymbols:
         self._index, self._progress = index, progress
         self._binaries = lru_cache(maxsize=_PROVIDERS_KEPT)(self._read_binaries)
 
-    def compare(self, installation: Installation, supplies: Sequence[Supply]) -> Comparison:
+    def compare(self, installation: Installation, providers: Sequence[Provider]) -> Comparison:
         comparison = Comparison()
-        users: defaultdict[str, list[Supply]] = defaultdict(list)
-        for supply in supplies:
-            is_provided = supply.source in (Source.REQUIREMENT, Source.TRANSITIVE, Source.UNDECLARED)
-            if is_provided and supply.miss.asker.kind is not Kind.EXECUTABLE:
-                users[supply.packages[-1]].append(supply)
+        users: defaultdict[str, list[Provider]] = defaultdict(list)
+        for provider in providers:
+            is_provided = provider.kind in (ProviderKind.REQUIREMENT, ProviderKind.TRANSITIVE, ProviderKind.UNDECLARED)
+            if is_provided and provider.miss.asker.kind is not Kind.EXECUTABLE:
+                users[provider.packages[-1]].append(provider)
         for package, uses in users.items():
             try:
-                self._compare_package(installation, package, uses, supplies, comparison)
+                self._compare_package(installation, package, uses, providers, comparison)
             except IndexFailure as failure:
                 comparison.unchecked.append(Unchecked(f"the symbols of {package}", str(failure), checks=_CHECKS))
         return comparison
@@ -68,8 +68,8 @@ class ProviderSymbols:
         self,
         installation: Installation,
         package: str,
-        uses: list[Supply],
-        supplies: Sequence[Supply],
+        uses: list[Provider],
+        providers: Sequence[Provider],
         comparison: Comparison,
     ) -> None:
         def skip(what: str, reason: str) -> None:
@@ -90,8 +90,8 @@ class ProviderSymbols:
             if absent:
                 skip(label, f"{wheel.filename} has no {code(min(absent))}; it may be another build than was linked")
             askers = _askers(uses, absent)
-            for binary, symbols in _unmet(installation, askers, provided, supplies):
-                comparison.shortfalls.append(Shortfall(binary, package, str(wheel.version), end, symbols))
+            for binary, symbols in _unmet(installation, askers, provided, providers):
+                comparison.missing.append(MissingSymbols(binary, package, str(wheel.version), end, symbols))
             comparison.compared += [label] if askers else []
         return None
 
@@ -102,7 +102,7 @@ class ProviderSymbols:
         return tuple(binary for read in batch.wheels for binary in read.binaries)
 
 
-def _askers(uses: list[Supply], absent: set[str]) -> list[tuple[Binary, set[str]]]:
+def _askers(uses: list[Provider], absent: set[str]) -> list[tuple[Binary, set[str]]]:
     """Each binary with the provider's libraries that it needs, unless one of them is absent."""
     found: dict[str, tuple[Binary, set[str]]] = {}
     for use in uses:
@@ -114,7 +114,7 @@ def _unmet(
     installation: Installation,
     askers: list[tuple[Binary, set[str]]],
     provided: list[Binary],
-    supplies: Sequence[Supply],
+    providers: Sequence[Provider],
 ) -> Iterator[tuple[Binary, tuple[str, ...]]]:
     wanted = {binary.path: _imports(binary, names) for binary, names in askers}
     unmet = {symbol for bound, unbound in wanted.values() for symbol in (*bound, *unbound)}
@@ -124,7 +124,7 @@ def _unmet(
         return
     linked = {name for _, names in askers for name in names}
     families = {family(symbol) for one in provided if one.name.lower() in linked for symbol in one.exports}
-    is_closed = _has_no_other_source(installation, linked, supplies)
+    is_closed = _has_no_other_source(installation, linked, providers)
     for binary, _ in askers:
         bound, unbound = wanted[binary.path]
         theirs = {one for one in unbound & unmet if is_closed or family(one) in families - _COMMON_FAMILIES}
@@ -144,9 +144,11 @@ def _imports(binary: Binary, libraries: set[str]) -> tuple[set[str], set[str]]:
     return bound, unbound
 
 
-def _has_no_other_source(installation: Installation, linked: set[str], supplies: Iterable[Supply]) -> bool:
+def _has_no_other_source(installation: Installation, linked: set[str], providers: Iterable[Provider]) -> bool:
     """Whether a symbol without a version can come from nowhere but the wheel, Python and this provider."""
-    if installation.platform.system is not System.GLIBC or any(s.miss.name.lower() not in linked for s in supplies):
+    if installation.platform.system is not System.GLIBC or any(
+        one.miss.name.lower() not in linked for one in providers
+    ):
         return False
     links = installation.linkage.links
     return all(

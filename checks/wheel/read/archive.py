@@ -2,6 +2,7 @@
 
 import io
 import os
+import posixpath
 import stat
 import struct
 import zipfile
@@ -102,8 +103,12 @@ class Archive:
         budget.spend(sum(entry.file_size for entry in entries))
         if sum(entry.compress_size for entry in entries) > self.size:
             raise Unreadable("its members overlap or claim more bytes than the archive has")
+        files = [entry for entry in entries if not entry.filename.endswith(("/", "\\"))]
+        for entry in files:
+            # `orig_filename` keeps the spelling.
+            entry.filename = posixpath.normpath(entry.filename.replace("\\", "/"))
         # An installer writes members in order, so the last of a name is the one that users get.
-        return list({entry.filename: entry for entry in entries if not entry.filename.endswith("/")}.values())
+        return list({entry.filename: entry for entry in files}.values())
 
     def _data_offset(self, member: Member) -> int:
         if member.flag_bits & _ENCRYPTED:
@@ -126,8 +131,12 @@ class Archive:
             yield os.pread(self._descriptor, min(step, end - offset), offset)
 
 
+def mode(member: Member) -> int:
+    return member.external_attr >> 16
+
+
 def is_symlink(member: Member) -> bool:
-    return stat.S_ISLNK(member.external_attr >> 16)
+    return stat.S_ISLNK(mode(member))
 
 
 def _inflate(compressed: Iterator[bytes], declared: int) -> Iterator[bytes]:

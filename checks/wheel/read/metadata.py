@@ -3,14 +3,15 @@
 import re
 
 from msgspec import Struct
-from packaging.requirements import InvalidRequirement, Requirement
 
+from checks.metadata import requires_dist
 from checks.wheel.names import text
 from checks.wheel.read import limits
 from checks.wheel.read.archive import Archive, Member
 from checks.wheel.read.limits import Unreadable, require_at_most
 
 _WHEEL_FILE = re.compile(r"[^/]+\.dist-info/WHEEL")
+_TAG = re.compile(r"^Tag:[ \t]*(\S*)", re.MULTILINE | re.IGNORECASE)
 
 
 class Metadata(Struct, frozen=True):
@@ -31,27 +32,16 @@ def read_metadata(archive: Archive) -> Metadata:
     metadata = next((member for member in archive.members if member.filename == name), None)
     if metadata is None:
         raise Unreadable(f"it is not a complete wheel: it has no {name}")
-    requires = _header_values(archive, metadata, "Requires-Dist")
+    requires = requires_dist(_content(archive, metadata))
     require_at_most(len(requires), limits.MAX_REQUIREMENTS, "requirements")
-    tags = _header_values(archive, found[0], "Tag")
+    tags = tuple(_TAG.findall(text(_content(archive, found[0]))))
     require_at_most(len(tags), limits.MAX_TAGS, "tags")
     return Metadata(tags, requires)
 
 
-def parse_requirement(line: str) -> Requirement | None:
-    try:
-        return Requirement(line) if len(line) <= limits.MAX_NAME_BYTES else None
-    except (InvalidRequirement, RecursionError):
-        return None
-
-
-def _header_values(archive: Archive, member: Member, key: str) -> tuple[str, ...]:
-    """The email parser would take longer to import than a small wheel takes to check."""
+def _content(archive: Archive, member: Member) -> bytes:
     try:
         require_at_most(member.file_size, limits.MAX_METADATA_BYTES, "bytes")
-        content = text(archive.content(member))
+        return archive.content(member)
     except Unreadable as error:
         raise Unreadable(f"{member.filename} cannot be read: {error}") from error
-    headers = content.replace("\r\n", "\n").partition("\n\n")[0]
-    values = re.findall(rf"^{key}:(.*(?:\n[ \t].*)*)", headers, re.MULTILINE | re.IGNORECASE)
-    return tuple(" ".join(value.split()) for value in values)

@@ -21,9 +21,9 @@ _SOURCE_BYTES = 4 << 20
 def find_preloads(archive: Archive, wheel: Wheel) -> dict[str, str]:
     """For each binary that a loaded name fits, the Python file that has the name."""
     scripts: dict[str, str] = {}
-    damaged = set(wheel.damaged)
     for member in sorted(archive.members, key=lambda member: member.filename):
-        if member.filename.endswith(".py") and member.file_size <= _SOURCE_BYTES and member.filename not in damaged:
+        is_source = member.filename.endswith(".py") and member.file_size <= _SOURCE_BYTES
+        if is_source and member.filename not in wheel.damaged:
             for name in _loaded_names(archive.content(member)):
                 scripts.setdefault(name, member.filename)
     patterns = sorted(name for name in scripts if "*" in name)[:_PATTERNS_AT_MOST]

@@ -6,14 +6,18 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 
 from msgspec.structs import replace
 
-from checks.model import Progress, Unchecked
-from checks.wheel.facts import Wheel
+from checks.model import Progress, Unchecked, code
+from checks.phrases import more
+from checks.platform import System
+from checks.wheel.facts import File, Files, Wheel
+from checks.wheel.filenames import looks_like_library
 from checks.wheel.load.installation import Installation
-from checks.wheel.read.archive import BLOCK, Archive
+from checks.wheel.read.archive import BLOCK, Archive, mode
+from checks.wheel.read.limits import Unreadable
 from checks.wheel.read.members import MemberFacts, examine
-from checks.wheel.read.metadata import read_metadata
+from checks.wheel.read.metadata import read_metadata, wheel_files
 from checks.wheel.read.preloads import find_preloads
-from checks.wheel.tags import parse_filename
+from checks.wheel.tags import WheelName, parse_filename
 
 # More would only wait for the lock, and each costs memory.
 _THREADS_AT_MOST = 4
@@ -24,12 +28,12 @@ _PROBLEMS_SHOWN = 20
 def read_wheel(archive: Archive, filename: str, *, deep: bool, progress: Progress) -> tuple[Wheel, list[Unchecked]]:
     """The wheel and its damaged members. Raises `Unreadable` if it is no wheel."""
     name = parse_filename(filename)
+    _check_spelling(archive, name)
     metadata = read_metadata(archive)
     found = sorted(
         filter(None, _examine_all(archive, f"Reading {filename}", deep, progress)), key=lambda member: member.path
     )
     binaries = tuple(binary for member in found for binary in member.binaries)
-    damaged = [member for member in found if member.problem]
     wheel = Wheel(
         filename=filename,
         project=name.project,
@@ -37,20 +41,48 @@ def read_wheel(archive: Archive, filename: str, *, deep: bool, progress: Progres
         size=archive.size,
         tags=metadata.tags,
         requires=metadata.requires,
+        files=Files.pack(File(one.filename, one.file_size, one.CRC, mode(one)) for one in archive.members),
         folders=tuple(sorted({member.filename.rpartition("/")[0] for member in archive.members})),
         binaries=binaries,
         placeholders=tuple(member.path for member in found if member.is_placeholder),
-        damaged=tuple(member.path for member in damaged),
+        damaged={member.path: member.problem for member in found if member.problem},
         deep=deep,
     )
     # Searching the Python files takes as long as inflating them, and matters only if the loader misses a shipped file.
     misses = (miss for platform in name.platforms for miss in Installation(wheel, platform).linkage.misses)
     if any(miss.meant for miss in misses):
         wheel = replace(wheel, preloads=find_preloads(archive, wheel))
-    problems = [Unchecked(f"{member.path} in {filename}", member.problem) for member in damaged[:_PROBLEMS_SHOWN]]
-    if len(damaged) > _PROBLEMS_SHOWN:
-        problems.append(Unchecked(filename, f"{len(damaged) - _PROBLEMS_SHOWN:,} more members cannot be read"))
-    return wheel, problems
+    return wheel, unread_members(wheel)
+
+
+def unread_members(wheel: Wheel) -> list[Unchecked]:
+    unread = [Unchecked(f"{path} in {wheel.filename}", problem) for path, problem in wheel.damaged.items()]
+    if (hidden := len(unread) - _PROBLEMS_SHOWN) > 0:
+        unread[_PROBLEMS_SHOWN:] = [Unchecked(wheel.filename, f"{more(hidden)} members cannot be read")]
+    return unread
+
+
+def _check_spelling(archive: Archive, name: WheelName) -> None:
+    """Refuse member names that pip would not install as the paths that they stand for."""
+    # On Windows, Python's zipfile turns backslashes into slashes.
+    is_for_windows = all(platform.system is System.WINDOWS for platform in name.platforms)
+    for member in wheel_files(archive):
+        spelled = member.orig_filename
+        if (spelled.replace("\\", "/") if is_for_windows else spelled) != member.filename:
+            cause = (
+                "has a backslash, so outside Windows"
+                if "\\" in spelled and not is_for_windows
+                else "is no plain path, so"
+            )
+            raise Unreadable(
+                f"the member name {code(spelled)} {cause} pip finds no .dist-info folder and refuses the wheel"
+            )
+    for member in () if is_for_windows else archive.members:
+        if "\\" in member.orig_filename and (member.filename.endswith(".py") or looks_like_library(member.filename)):
+            raise Unreadable(
+                f"the member name {code(member.orig_filename)} has a backslash, so outside Windows pip installs a file "
+                "of that very name, in no folder from which it could be imported"
+            )
 
 
 def _examine_all(archive: Archive, task: str, deep: bool, progress: Progress) -> Iterator[MemberFacts | None]:

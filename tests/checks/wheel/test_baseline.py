@@ -5,7 +5,7 @@ import pytest
 from checks.report.grouping import sections
 from checks.triage import decide
 from checks.wheel.pairing import find_partner
-from tests.checks.wheel.support import EXTENSION, check, elf, statuses
+from tests.checks.wheel.support import EXTENSION, MAC_EXTENSION, check, elf, macho, statuses, universal
 
 FAULTY = elf(needs="libgone.so.1")
 FUNCTIONS = "".join(f"int function{number}() {{ return {number}; }}" for number in range(30))
@@ -102,10 +102,32 @@ def test_pairing(candidate, fits):
 def test_an_unreadable_base_neither_excuses_nor_blames(make):
     head, cut = make({EXTENSION: FAULTY}), make({EXTENSION: FAULTY})
     cut.write_bytes(cut.read_bytes()[:-40])
-    for base in (cut, make({EXTENSION: FAULTY[:2000]}), make({EXTENSION: FAULTY, "pkg/libcut.so": FAULTY[:2000]})):
+    for base in (cut, make({EXTENSION: FAULTY[:2000]})):
         report = check(head, base)
         assert (statuses(report), decide(report)) == ([(EXTENSION, "unclassified")], "incomplete")
-        assert "base" in report.unchecked[0].what
+        [unread] = report.unchecked
+        assert "base" in unread.what
+
+
+def test_a_damaged_base_still_excuses_the_faults_that_it_shows(make):
+    report = check(make({EXTENSION: FAULTY}), make({EXTENSION: FAULTY, "pkg/libcut.so": FAULTY[:2000]}))
+    assert (statuses(report), decide(report), report.changes) == ([(EXTENSION, "broken-trunk")], "incomplete", ())
+
+
+def test_findings_on_wheels_of_one_name_say_which_they_mean(make):
+    sound, faulty = make({EXTENSION: elf()}), make({EXTENSION: FAULTY})
+    [told], [alone] = check([sound.parent, faulty.parent]).findings, check(faulty.parent).findings
+    assert told.message == f"{alone.message} This is the wheel from `{faulty.parent.name}`."
+
+
+def test_faults_that_differ_only_in_identity_are_both_kept(make):
+    """Each architecture of the module misses its own build of the library."""
+    builds = {arch: macho(name="@rpath/libcore.dylib", arch=arch) for arch in ("arm64", "x86_64")}
+    module = universal(*(macho(needs="@rpath/libcore.dylib", arch=arch) for arch in builds))
+    members = {MAC_EXTENSION: module, **{f"pkg/{arch}/libcore.dylib": build for arch, build in builds.items()}}
+    findings = check(make(members, platform="macosx_12_0_universal2")).findings
+    assert [(one.path, one.subject) for one in findings] == [(MAC_EXTENSION, "libcore.dylib")] * 2
+    assert {one.identity[-1] for one in findings} == {"pkg/arm64/libcore.dylib", "pkg/x86_64/libcore.dylib"}
 
 
 def test_an_unreadable_head_fixes_nothing(make):
