@@ -20,8 +20,8 @@ from yarl import URL
 
 from checks.model import InputError
 from checks.report.escape import plain
-from handlers.addresses import GITHUB_API, secure_address
-from handlers.permissions import EVENTS, PERMISSIONS
+from handlers.github.addresses import GITHUB_API, secure_address
+from handlers.github.permissions import EVENTS, PERMISSIONS
 
 _GITHUB = "https://github.com"
 # GitHub's code is good for an hour.

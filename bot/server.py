@@ -22,7 +22,7 @@ from bot.webhook import Webhook
 from checks.model import InputError
 from handlers.analysis import Analyzer
 from handlers.analysis.sandbox import landlock_version
-from handlers.service import open_service
+from handlers.entry.app import open_service
 
 logger = logging.getLogger(__name__)
 

@@ -10,8 +10,8 @@ from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from msgspec import Struct
 
 from checks.model import InputError
-from handlers.addresses import GITHUB_API, secure_address
 from handlers.analysis import Limits
+from handlers.github.addresses import GITHUB_API, secure_address
 
 _REQUIRED = ("GITHUB_APP_ID", "GITHUB_PRIVATE_KEY", "GITHUB_WEBHOOK_SECRET")
 _YES, _NO = ("1", "true", "yes", "on"), ("0", "false", "no", "off")

@@ -4,7 +4,7 @@ import re
 
 from checks.report.escape import fenced
 from fuzz import run
-from handlers.slash import PREFIX, parse_command
+from handlers.events.slash import PREFIX, parse_command
 
 # The low bytes stand for the pieces that comments are made of, which random bytes would take long to spell.
 _PIECES = dict(enumerate([PREFIX, f"\n{PREFIX} ", "rerun", "```", "<!--", "-->", "<blockquote>", "</pre>", "\n\n"]))

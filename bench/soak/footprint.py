@@ -9,7 +9,7 @@ from pathlib import Path
 from bench.soak.memory import sampling_mib
 from bot.demo.standin import StandIn
 from tests.support.analysis import BASE
-from tests.support.scenes import broken_pull, has_verdict, paused
+from tests.support.scenarios import broken_pull, has_verdict, paused
 from tests.support.server import Server
 
 _RESTARTS = 5

@@ -3,9 +3,9 @@
 import os
 
 from checks.config import Config
-from handlers.addresses import GITHUB_API
 from handlers.analysis import Limits
-from handlers.single import Outcome, open_analyzer, review_with_token
+from handlers.entry.single import Outcome, open_analyzer, review_with_token
+from handlers.github.addresses import GITHUB_API
 
 
 async def preview(repository: str, number: int, post: bool, deep: bool, config: Config | None) -> Outcome:

@@ -11,8 +11,9 @@ from msgspec.structs import replace
 
 from bot import metrics
 from bot.jobs.ticket import Ticket
-from handlers.service import Service
-from handlers.work import Busy, TryLater, decode_job
+from handlers.entry.app import Service
+from handlers.work.errors import Busy, TryLater
+from handlers.work.jobs import decode_job
 
 logger = logging.getLogger(__name__)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from handlers.work import Job, encode_job
+from handlers.work.jobs import Job, encode_job
 
 FORMAT = 1
 

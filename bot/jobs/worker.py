@@ -21,7 +21,7 @@ from bot.jobs.ticket import SWEEP, Ticket
 from bot.logs import log_context
 from bot.settings import Settings
 from bot.timers import repeating
-from handlers.service import Service
+from handlers.entry.app import Service
 
 logger = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ from gidgethub.sansio import Event
 
 from checks.model import InputError
 from handlers.events import check_runs, comments, merge_groups, pulls, workflows
-from handlers.work import Job
+from handlers.work.jobs import Job
 
 _ROUTER = Router(check_runs.router, comments.router, merge_groups.router, pulls.router, workflows.router)
 

@@ -8,13 +8,10 @@ from msgspec import Struct
 
 from handlers.events.merge_groups import group_of_branch
 from handlers.events.payload import Payload, on, read
-from handlers.ledger import CHECK_NAME, Ledger, digest
-from handlers.work import FindPulls, Job, Request, ReviewPull
+from handlers.work.jobs import FindPulls, Job, Request, ReviewPull
+from handlers.work.ledger import CHECK_NAME, DEEP_BUTTON, RERUN_BUTTON, Ledger, digest
 
 router = Router()
-
-RERUN_BUTTON = "rerun"
-DEEP_BUTTON = "deep"
 
 
 class _Suite(Struct, frozen=True):

@@ -10,9 +10,9 @@ from msgspec import Struct
 
 from checks.report.context import MARKER
 from handlers.events.payload import Payload, on, read
+from handlers.events.slash import parse_command
 from handlers.github.types import Comment
-from handlers.slash import parse_command
-from handlers.work import AnswerCommand, Job, Origin, ReviewPull
+from handlers.work.jobs import AnswerCommand, Job, Origin, ReviewPull
 
 router = Router()
 

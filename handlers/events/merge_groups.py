@@ -7,7 +7,7 @@ from gidgethub.sansio import Event
 from msgspec import Struct
 
 from handlers.events.payload import Payload, on, read
-from handlers.work import Job, Request, ReviewMergeGroup
+from handlers.work.jobs import Job, Request, ReviewMergeGroup
 
 router = Router()
 

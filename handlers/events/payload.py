@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from checks.model import InputError
 from handlers.github.types import Installation, Repo, decode
-from handlers.work import Origin
+from handlers.work.jobs import Origin
 
 _REPOSITORY_NAME = re.compile(r"[\w.-]+/[\w.-]+", re.ASCII)
 

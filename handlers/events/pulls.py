@@ -8,7 +8,7 @@ from msgspec import field
 
 from handlers.events.payload import Payload, on, read
 from handlers.github.types import Pull
-from handlers.work import Job, ReviewPull
+from handlers.work.jobs import Job, ReviewPull
 
 router = Router()
 

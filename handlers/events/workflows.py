@@ -7,7 +7,7 @@ from msgspec import Struct
 from handlers.events.merge_groups import group_of_branch
 from handlers.events.payload import Payload, on, read
 from handlers.github.types import Run
-from handlers.work import FindPulls, Job, RevisitPulls
+from handlers.work.jobs import FindPulls, Job, RevisitPulls
 
 router = Router()
 

@@ -131,7 +131,7 @@ class Client:
                 raise RateLimited(wait, reason)
             if status == HTTPStatus.UNAUTHORIZED:
                 raise _Renewed(0, reason) if self._credentials.discard(authorization) else BadCredentials(reason)
-            if _is_passing_trouble(status):
+            if _is_transient(status):
                 raise Unavailable(_stated_wait(response.headers), reason)
             raise Refused(reason, status)
 
@@ -162,7 +162,7 @@ class _Renewed(Unavailable):
 
 
 async def retrying(attempt: Callable[[], Awaitable[T]], tries: int = TRIES) -> T:
-    """Try again after passing trouble, waiting as GitHub asks."""
+    """Try again after a transient error, waiting as GitHub asks."""
     for failures in range(tries - 1):
         try:
             return await attempt()
@@ -189,7 +189,7 @@ async def _pause(failures: int, least: float) -> None:
     await asyncio.sleep(least + FIRST_PAUSE_SECONDS * 2**failures * random.uniform(0.5, 1))
 
 
-def _is_passing_trouble(status: int) -> bool:
+def _is_transient(status: int) -> bool:
     return status in (408, 429) or (status >= 500 and status != HTTPStatus.NOT_IMPLEMENTED)
 
 

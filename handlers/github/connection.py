@@ -9,7 +9,7 @@ import aiohttp
 from cachetools import LRUCache, TTLCache
 from yarl import URL
 
-from handlers.addresses import secure_address
+from handlers.github.addresses import secure_address
 from handlers.github.errors import Unavailable
 
 USER_AGENT = "wheeltapper"

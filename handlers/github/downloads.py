@@ -8,7 +8,7 @@ from pathlib import Path
 import aiohttp
 from yarl import URL
 
-from handlers.addresses import is_secure
+from handlers.github.addresses import is_secure
 from handlers.github.client import TRIES, Client, retrying
 from handlers.github.errors import Refused, Unavailable
 

@@ -1,6 +1,6 @@
 """How a call to GitHub can fail. No message holds a token or a signed address."""
 
-from handlers.work import TryLater
+from handlers.work.errors import TryLater
 
 
 class Unavailable(TryLater):

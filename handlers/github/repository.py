@@ -90,9 +90,9 @@ class Repository:
         url = self._url(f"actions/artifacts/{artifact.id}/zip")
         await download(self._client, url, path, limit=limit, digest=artifact.digest)
 
-    async def jobs(self, run: int) -> list[types.RunJob]:
+    async def ci_jobs(self, run: int) -> list[types.CiJob]:
         """Those of every attempt."""
-        return await self._client.items(self._url(f"actions/runs/{run}/jobs{_PAGED}&filter=all"), types.RunJob, "jobs")
+        return await self._client.items(self._url(f"actions/runs/{run}/jobs{_PAGED}&filter=all"), types.CiJob, "jobs")
 
     async def download_log(self, job: int, path: Path, limit: int) -> None:
         await download(self._client, self._url(f"actions/jobs/{job}/logs"), path, limit=limit)

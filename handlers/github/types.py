@@ -196,7 +196,7 @@ class Step(Struct, frozen=True):
     conclusion: str = ""
 
 
-class RunJob(Struct, frozen=True):
+class CiJob(Struct, frozen=True):
     id: int
     name: str = ""
     status: str = "completed"

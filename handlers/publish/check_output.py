@@ -9,8 +9,8 @@ from checks.report.escape import fenced, plain
 from checks.report.grouping import in_order
 from checks.report.headline import headline
 from checks.report.json_report import render_json
-from handlers.events.check_runs import DEEP_BUTTON, RERUN_BUTTON
 from handlers.review.pipeline import Outcome
+from handlers.work.ledger import DEEP_BUTTON, RERUN_BUTTON
 
 Fields = dict[str, Any]
 

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from handlers.github.errors import Refused
 from handlers.github.types import CheckRun
-from handlers.ledger import CHECK_NAME, Ledger
 from handlers.publish.check_output import Fields
+from handlers.review.session import RepoSession
 from handlers.review.subject import Subject
-from handlers.site import Site
+from handlers.work.ledger import CHECK_NAME, Ledger
 
 _REMEMBERED = 20
 
@@ -22,19 +22,21 @@ class Record(NamedTuple):
         return self.check.status != "completed"
 
 
-async def records_of(site: Site, subject: Subject) -> list[Record]:
+async def records_of(session: RepoSession, subject: Subject) -> list[Record]:
     """Those on the subject's head, oldest first."""
-    written = {check.id: check for check in await _written(site, subject) if check.head_sha == subject.head_sha}
+    written = {check.id: check for check in await _written(session, subject) if check.head_sha == subject.head_sha}
     try:
-        listed = await site.api.check_runs(subject.head_sha, CHECK_NAME)
+        listed = await session.api.check_runs(subject.head_sha, CHECK_NAME)
         checks = [check if check.external_id else written.get(check.id, check) for check in listed]
     except Refused:
         checks = list(written.values())
-    ledgers = ((check, Ledger.decode(check.external_id)) for check in checks if site.identity.made(check))
+    ledgers = ((check, Ledger.decode(check.external_id)) for check in checks if session.identity.made(check))
     return [Record(check, ledger) for check, ledger in ledgers if ledger and ledger.pull == subject.number]
 
 
-async def write_check(site: Site, subject: Subject, last: Record | None, fields: Fields, ledger: Ledger) -> None:
+async def write_check(
+    session: RepoSession, subject: Subject, last: Record | None, fields: Fields, ledger: Ledger
+) -> None:
     """A pending check run is carried through to its end. After that, each change or request gets a new one."""
     fields = fields | {"external_id": ledger.encode()}
     asked = bool(ledger.request) and (last is None or last.ledger.request != ledger.request)
@@ -43,26 +45,26 @@ async def write_check(site: Site, subject: Subject, last: Record | None, fields:
     check = None
     if last and not asked and (last.is_pending or last.ledger.said == ledger.said):
         with contextlib.suppress(Refused):
-            await site.api.edit_check_run(
+            await session.api.edit_check_run(
                 last.check.id, fields if last.is_pending else {"external_id": ledger.encode()}
             )
             check = last.check.id
     if check is None:
-        await cancel_pending(site, subject, last, "Superseded by a newer review")
-        check = await site.api.add_check_run({"name": CHECK_NAME, "head_sha": subject.head_sha} | fields)
+        await cancel_pending(session, subject, last, "Superseded by a newer review")
+        check = await session.api.add_check_run({"name": CHECK_NAME, "head_sha": subject.head_sha} | fields)
     written = CheckRun(
         check, CHECK_NAME, subject.head_sha, ledger.encode(), fields["status"], fields.get("conclusion", "")
     )
-    others = [other for other in await _written(site, subject) if other.id != check]
-    await site.remember(_key(subject), [*others, written][-_REMEMBERED:])
+    others = [other for other in await _written(session, subject) if other.id != check]
+    await session.remember(_key(subject), [*others, written][-_REMEMBERED:])
 
 
-async def cancel_pending(site: Site, subject: Subject, last: Record | None, why: str) -> None:
+async def cancel_pending(session: RepoSession, subject: Subject, last: Record | None, why: str) -> None:
     """End the check runs that nothing else will: the head's, and one that we left on an earlier head."""
-    written = await _written(site, subject)
+    written = await _written(session, subject)
     pending = [check for check in written[-1:] if check.status != "completed" and check.head_sha != subject.head_sha]
     if pending:
-        await site.remember(_key(subject), written[:-1])
+        await session.remember(_key(subject), written[:-1])
     for check in [*pending, *([last.check] if last and last.is_pending else [])]:
         # The ledger no longer stands for what is said, so a reopened pull request gets a new check run.
         ledger = Ledger.decode(check.external_id) or Ledger(pull=subject.number)
@@ -70,11 +72,11 @@ async def cancel_pending(site: Site, subject: Subject, last: Record | None, why:
         # Neutral or skipped would satisfy a required check.
         fields = {"status": "completed", "conclusion": "cancelled", "output": {"title": why, "summary": f"{why}."}}
         with contextlib.suppress(Refused):
-            await site.api.edit_check_run(check.id, fields | {"external_id": spent.encode()})
+            await session.api.edit_check_run(check.id, fields | {"external_id": spent.encode()})
 
 
-async def _written(site: Site, subject: Subject) -> list[CheckRun]:
-    return await site.recall(_key(subject), list[CheckRun]) or []
+async def _written(session: RepoSession, subject: Subject) -> list[CheckRun]:
+    return await session.recall(_key(subject), list[CheckRun]) or []
 
 
 def _key(subject: Subject) -> str:

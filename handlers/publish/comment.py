@@ -8,7 +8,7 @@ from checks.report.context import MARKER
 from handlers.github.errors import AnswerLost, Refused
 from handlers.github.types import Comment
 from handlers.review.pipeline import Outcome
-from handlers.site import Site
+from handlers.review.session import RepoSession
 
 
 def deserves_comment(outcome: Outcome, *, asked: bool) -> bool:
@@ -25,13 +25,13 @@ def deserves_comment(outcome: Outcome, *, asked: bool) -> bool:
     return outcome.relevant or asked or (config.ci_jobs.start_comment and failed_jobs)
 
 
-def is_summary(site: Site, comment: Comment) -> bool:
-    return site.identity.wrote(comment) and comment.body.lstrip().startswith(MARKER)
+def is_summary(session: RepoSession, comment: Comment) -> bool:
+    return session.identity.wrote(comment) and comment.body.lstrip().startswith(MARKER)
 
 
-async def summaries(site: Site, number: int) -> list[Comment]:
+async def summaries(session: RepoSession, number: int) -> list[Comment]:
     """Oldest first."""
-    found = {comment.id: comment for comment in await site.api.comments(number) if is_summary(site, comment)}
+    found = {comment.id: comment for comment in await session.api.comments(number) if is_summary(session, comment)}
     return [found[key] for key in sorted(found)]
 
 
@@ -40,23 +40,23 @@ def is_current(existing: list[Comment], body: str) -> bool:
     return [comment.body.strip() for comment in existing] == [body.strip()]
 
 
-async def write_summary(site: Site, number: int, existing: list[Comment], body: str) -> None:
+async def write_summary(session: RepoSession, number: int, existing: list[Comment], body: str) -> None:
     """Leave exactly one, with this body."""
     if not existing:
-        posted = await site.api.add_comment(number, body)
-        site.identity.logins.add(posted.user.login)
+        posted = await session.api.add_comment(number, body)
+        session.identity.logins.add(posted.user.login)
         # Another writer, or a POST that we gave up on, may have made one meanwhile.
-        existing = await summaries(site, number)
+        existing = await summaries(session, number)
         if len(existing) < 2:
             return
     first, *extra = existing
     if not is_current([first], body):
         try:
-            await site.api.edit_comment(first.id, body)
+            await session.api.edit_comment(first.id, body)
         except Refused as error:
             if error.status == 404:
                 raise AnswerLost(0, "the comment was deleted while it was being edited") from None
             raise
     for comment in extra:
         with contextlib.suppress(Refused):
-            await site.api.delete_comment(comment.id)
+            await session.api.delete_comment(comment.id)

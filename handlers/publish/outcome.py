@@ -9,14 +9,14 @@ from msgspec import Struct
 from checks.report.markdown import render_markdown
 from handlers.github.client import retrying_lost
 from handlers.github.errors import Refused
-from handlers.ledger import Ledger, digest
 from handlers.publish.check_output import Fields, check_fields
 from handlers.publish.check_run import records_of, write_check
 from handlers.publish.comment import deserves_comment, is_current, summaries, write_summary
 from handlers.review.pipeline import Outcome
+from handlers.review.session import RepoSession
 from handlers.review.subject import Subject
-from handlers.site import Site
-from handlers.work import Request
+from handlers.work.jobs import Request
+from handlers.work.ledger import Ledger, digest
 
 logger = logging.getLogger(__name__)
 
@@ -33,22 +33,22 @@ class Published(Struct, frozen=True):
 
 
 async def publish(
-    site: Site, subject: Subject, outcome: Outcome, request: Request | None = None, *, by_hand: bool = False
+    session: RepoSession, subject: Subject, outcome: Outcome, request: Request | None = None, *, by_hand: bool = False
 ) -> Published:
     """The check run comes last, as its ledger says that the review is done."""
-    body, fields = await asyncio.to_thread(_render, site, outcome)
+    body, fields = await asyncio.to_thread(_render, session, outcome)
     commented, comment_refused, check_refused = False, "", ""
     try:
         if subject.number:
             commented = await retrying_lost(
-                lambda: _comment(site, subject, outcome, body, asked=by_hand or bool(request))
+                lambda: _comment(session, subject, outcome, body, asked=by_hand or bool(request))
             )
     except Refused as error:
         logger.info("the comment was refused: %s", error)
         comment_refused = str(error)
 
     async def check() -> None:
-        records = await records_of(site, subject)
+        records = await records_of(session, subject)
         last = records[-1] if records else None
         before = last.ledger if last else Ledger(pull=subject.number)
         ledger = Ledger(
@@ -64,13 +64,13 @@ async def publish(
             retry=bool(outcome.remarks.trouble),
         )
         try:
-            await write_check(site, subject, last, fields, ledger)
+            await write_check(session, subject, last, fields, ledger)
         except Refused as error:
             if error.status != HTTPStatus.UNPROCESSABLE_ENTITY:
                 raise
             # One annotation that GitHub dislikes must not cost the verdict.
             output = {name: fields["output"][name] for name in ("title", "summary")}
-            await write_check(site, subject, last, fields | {"output": output}, ledger)
+            await write_check(session, subject, last, fields | {"output": output}, ledger)
 
     try:
         await retrying_lost(check)
@@ -80,25 +80,25 @@ async def publish(
     return Published(outcome, comment_refused, check_refused)
 
 
-def _render(site: Site, outcome: Outcome) -> tuple[str, Fields]:
+def _render(session: RepoSession, outcome: Outcome) -> tuple[str, Fields]:
     body = render_markdown(outcome.report, outcome.verdict, outcome.context)
     # GitHub starts no workflow for a button on a workflow's own check run.
-    return body, check_fields(outcome, body, buttons=not site.own_workflow)
+    return body, check_fields(outcome, body, buttons=not session.own_workflow)
 
 
-async def _comment(site: Site, subject: Subject, outcome: Outcome, body: str, *, asked: bool) -> bool:
+async def _comment(session: RepoSession, subject: Subject, outcome: Outcome, body: str, *, asked: bool) -> bool:
     """Returns whether the pull request has our comment."""
-    existing = await summaries(site, subject.number)
+    existing = await summaries(session, subject.number)
     wanted = bool(existing) or deserves_comment(outcome, asked=asked)
-    await _require_unchanged(site, subject)
+    await _require_unchanged(session, subject)
     if wanted and not is_current(existing, body):
-        await write_summary(site, subject.number, existing, body)
+        await write_summary(session, subject.number, existing, body)
         # Workflow runs do not take turns as queued jobs do, so one for a newer head may just have been overwritten.
-        if site.own_workflow:
-            await _require_unchanged(site, subject)
+        if session.own_workflow:
+            await _require_unchanged(session, subject)
     return wanted
 
 
-async def _require_unchanged(site: Site, subject: Subject) -> None:
-    if Subject.of_pull(await site.api.pull(subject.number), site.api.name).state != subject.state:
+async def _require_unchanged(session: RepoSession, subject: Subject) -> None:
+    if Subject.of_pull(await session.api.pull(subject.number), session.api.name).state != subject.state:
         raise Outdated

@@ -12,11 +12,11 @@ from checks.catalog import WHEEL_CHECKS
 from checks.model import Unchecked, code
 from checks.wheel.read.limits import MAX_ARCHIVE_BYTES
 from handlers.analysis import AnalysisFailed, StoredWheels
-from handlers.concurrency import Once, together
 from handlers.github.errors import Refused, Unavailable
 from handlers.github.types import Artifact, Run
 from handlers.review.runs import version_of
-from handlers.review.subject import Scene
+from handlers.review.subject import ReviewInputs
+from handlers.work.concurrency import Once, together
 
 _SAYS_WHEEL = re.compile(r"(?i)wheel|whl|cibw")
 _MAY_HOLD_WHEELS = re.compile(r"(?i)(?<![a-z])(?:b?dist|packages?|pypi|cp3\d+)|manylinux|musllinux|^artifact$")
@@ -73,10 +73,10 @@ def suggests_wheels(run: Run) -> bool:
 
 
 class Artifacts:
-    def __init__(self, scene: Scene, *, remember_lists: bool) -> None:
+    def __init__(self, inputs: ReviewInputs, *, remember_lists: bool) -> None:
         """`remember_lists` saves a call for each finished run, at the price of not seeing an artifact go."""
-        self._scene = scene
-        self._remember_lists = remember_lists and not scene.fresh & WHEEL_CHECKS
+        self._inputs = inputs
+        self._remember_lists = remember_lists and not inputs.fresh & WHEEL_CHECKS
         self._turns = asyncio.Semaphore(_AT_ONCE)
         self._lists: Once[list[Artifact]] = Once()
         self._shipments: Once[Shipment] = Once()
@@ -116,7 +116,7 @@ class Artifacts:
         return any(shipment.has_wheels for shipment in (await self.cargo(run)).shipments)
 
     def _is_likely(self, run: Run, artifact: Artifact) -> bool:
-        name, settings = artifact.name, self._scene.config.wheels
+        name, settings = artifact.name, self._inputs.config.wheels
         if settings.artifacts:
             return any(name == pattern or fnmatchcase(name, pattern) for pattern in settings.artifacts)
         if name.endswith(".whl"):
@@ -128,20 +128,22 @@ class Artifacts:
 
     def _may_probe(self, artifact: Artifact) -> bool:
         plausible = _SAYS_WHEEL.search(artifact.name) or not _HOLDS_OTHER_THINGS.search(artifact.name)
-        return bool(plausible) and not artifact.expired and not self._scene.config.wheels.artifacts
+        return bool(plausible) and not artifact.expired and not self._inputs.config.wheels.artifacts
 
     async def _listed(self, run: Run) -> list[Artifact]:
-        site = self._scene.site
+        session = self._inputs.session
 
         async def ask() -> list[Artifact]:
             # A job that is run again leaves two of one name, and the higher id may be the older.
-            ordered = sorted(await site.api.artifacts(run.id), key=lambda artifact: (artifact.created_at, artifact.id))
+            ordered = sorted(
+                await session.api.artifacts(run.id), key=lambda artifact: (artifact.created_at, artifact.id)
+            )
             return sorted({artifact.name: artifact for artifact in ordered}.values(), key=lambda a: a.name)
 
         async def load() -> list[Artifact]:
             if not (version := version_of(run)):
                 return await ask()
-            return await site.memo(f"artifacts/{version}", list[Artifact], ask, fresh=not self._remember_lists)
+            return await session.memo(f"artifacts/{version}", list[Artifact], ask, fresh=not self._remember_lists)
 
         return await self._lists.get(run.id, load)
 
@@ -150,11 +152,10 @@ class Artifacts:
 
     async def _read(self, artifact: Artifact, fresh: bool) -> Shipment:
         async def load() -> Shipment:
-            scene = self._scene
-            key = (
-                f"{scene.site.api.name}/{artifact.id}/{artifact.digest}/{artifact.size_in_bytes}/{artifact.created_at}"
-            )
-            known = await asyncio.to_thread(scene.site.workspace.known_wheels, key, deep=scene.deep)
+            inputs = self._inputs
+            name = inputs.session.api.name
+            key = f"{name}/{artifact.id}/{artifact.digest}/{artifact.size_in_bytes}/{artifact.created_at}"
+            known = await asyncio.to_thread(inputs.session.workspace.known_wheels, key, deep=inputs.deep)
             if known and (artifact.expired or not fresh):
                 return Shipment(artifact, known)
             if artifact.expired:
@@ -167,18 +168,18 @@ class Artifacts:
         return await self._shipments.get(artifact.id, load)
 
     async def _download(self, artifact: Artifact, key: str, fresh: bool) -> Shipment:
-        scene = self._scene
-        workspace = scene.site.workspace
+        inputs = self._inputs
+        workspace = inputs.session.workspace
         with workspace.scratch() as folder:
             path = folder / "artifact"
             try:
-                await scene.site.api.download_artifact(artifact, path, MAX_ARCHIVE_BYTES)
-                wheels = await workspace.read_wheels(path, key=key, name=artifact.name, deep=scene.deep, fresh=fresh)
+                await inputs.session.api.download_artifact(artifact, path, MAX_ARCHIVE_BYTES)
+                wheels = await workspace.read_wheels(path, key=key, name=artifact.name, deep=inputs.deep, fresh=fresh)
             except Refused as error:
                 gone = error.status in (404, 410)
                 return Shipment(artifact, problem="it has expired or was deleted" if gone else str(error))
             except Unavailable as error:
-                scene.remarks.trouble = str(error)
+                inputs.remarks.trouble = str(error)
                 return Shipment(artifact, problem="its download kept failing", passing=True)
             except AnalysisFailed as failure:
                 return Shipment(artifact, problem=str(failure))

@@ -11,7 +11,7 @@ from handlers.github.errors import Refused
 from handlers.github.types import UNKNOWN_TIME, Run
 from handlers.review.artifacts import Artifacts, Cargo, Shipment, suggests_wheels
 from handlers.review.runs import Trunk
-from handlers.review.subject import Scene
+from handlers.review.subject import ReviewInputs
 
 # On each branch: runs of the same workflow, and other workflows.
 _MOST_RUNS = 10
@@ -37,8 +37,8 @@ class Baseline:
 
 
 class Baselines:
-    def __init__(self, scene: Scene, trunk: Trunk, artifacts: Artifacts) -> None:
-        self._scene = scene
+    def __init__(self, inputs: ReviewInputs, trunk: Trunk, artifacts: Artifacts) -> None:
+        self._inputs = inputs
         self._trunk = trunk
         self._artifacts = artifacts
 
@@ -116,11 +116,11 @@ class Baselines:
         return (await self._artifacts.cargo(run)).shipments
 
     async def _reference(self, run: Run, branch: str, head: Run) -> Reference:
-        scene, origin = self._scene, ""
-        if branch == scene.subject.base_branch:
-            origin = await self._trunk.origin(head) or (scene.tip if scene.tip == scene.merge_base else "")
+        inputs, origin = self._inputs, ""
+        if branch == inputs.subject.base_branch:
+            origin = await self._trunk.origin(head) or (inputs.tip if inputs.tip == inputs.merge_base else "")
         choice = "" if run.head_sha == origin else "; the nearest earlier build" if origin else "; estimated by time"
-        return Reference(name=branch, sha=run.head_sha, url=scene.subject.url_of(run), detail=_age(run, head) + choice)
+        return Reference(name=branch, sha=run.head_sha, url=inputs.subject.url_of(run), detail=_age(run, head) + choice)
 
 
 def without_partner(filenames: Iterable[str], others: Sequence[str]) -> list[str]:

@@ -9,7 +9,7 @@ from handlers.github.errors import Refused
 from handlers.github.types import Run
 from handlers.review.artifacts import Artifacts, matches_workflow, suggests_wheels
 from handlers.review.runs import Trunk
-from handlers.review.subject import Scene
+from handlers.review.subject import ReviewInputs
 
 _RUNS_CONSULTED = 3
 _WORKFLOWS_CONSULTED = 4
@@ -17,8 +17,8 @@ _HABIT_SECONDS = 6 * 3600
 
 
 class Expectation:
-    def __init__(self, scene: Scene, trunk: Trunk, artifacts: Artifacts) -> None:
-        self._scene = scene
+    def __init__(self, inputs: ReviewInputs, trunk: Trunk, artifacts: Artifacts) -> None:
+        self._inputs = inputs
         self._trunk = trunk
         self._artifacts = artifacts
 
@@ -33,12 +33,12 @@ class Expectation:
         # A pull request can teach us a habit, so only the repository's own word makes a green run suspect.
         if not await self._on_trunk(run):
             return None
-        if not self._scene.config.wheels.workflows and await self._skipped_jobs(run):
+        if not self._inputs.config.wheels.workflows and await self._skipped_jobs(run):
             return _missing(run, "the run skipped some jobs and uploaded no wheel", False)
         return _missing(run, "the run passed but uploaded no wheel, though this workflow should", True)
 
     async def repository_makes_wheels(self) -> bool:
-        if self._scene.config.wheels.workflows:
+        if self._inputs.config.wheels.workflows:
             return True
         try:
             runs = [run for branch in self._trunk.branches for run in await self._trunk.recent(branch)]
@@ -51,7 +51,7 @@ class Expectation:
         return False
 
     async def _on_trunk(self, run: Run) -> bool:
-        if patterns := self._scene.config.wheels.workflows:
+        if patterns := self._inputs.config.wheels.workflows:
             return matches_workflow(run, patterns)
         return await self._habit(f"{self._trunk.branches}/{run.workflow}", self._on_branches, run)
 
@@ -64,9 +64,9 @@ class Expectation:
 
     async def _habit(self, name: str, history: Callable[[Run], Awaitable[list[Run]]], like: Run) -> bool:
         """Whether any of those runs made wheels. Asking again at each review would cost calls for every workflow."""
-        scene = self._scene
-        key = f"habit/{name}/{scene.config.wheels}"
-        known = None if scene.fresh else await scene.site.recall(key, tuple[bool, float])
+        inputs = self._inputs
+        key = f"habit/{name}/{inputs.config.wheels}"
+        known = None if inputs.fresh else await inputs.session.recall(key, tuple[bool, float])
         if known and time.time() - known[1] < _HABIT_SECONDS:
             return known[0]
         try:
@@ -76,13 +76,13 @@ class Expectation:
                 made = made or await self._artifacts.made_wheels(run)
         except Refused:
             return False
-        if made or (not scene.remarks.trouble and any(run.conclusion == "success" for run in runs)):
-            await scene.site.remember(key, (made, time.time()))
+        if made or (not inputs.remarks.trouble and any(run.conclusion == "success" for run in runs)):
+            await inputs.session.remember(key, (made, time.time()))
         return made
 
     async def _skipped_jobs(self, run: Run) -> bool:
         try:
-            return any(job.conclusion == "skipped" for job in await self._scene.site.api.jobs(run.id))
+            return any(job.conclusion == "skipped" for job in await self._inputs.session.api.ci_jobs(run.id))
         except Refused:
             return False
 

@@ -13,19 +13,20 @@ from checks.model import Report, Status, Unchecked, Verdict, merge
 from checks.report.context import PullContext, Reference
 from checks.source.cmake.files import concerns_build
 from checks.triage import apply_config, decide
-from handlers.concurrency import together
 from handlers.github.errors import Refused, Unavailable
 from handlers.github.types import Run
-from handlers.ledger import digest
-from handlers.review.jobs import review_jobs
+from handlers.review.ci_jobs import review_ci_jobs
 from handlers.review.runs import Trunk, head_runs
+from handlers.review.session import RepoSession
 from handlers.review.settings import read_config
 from handlers.review.source import review_source
-from handlers.review.subject import Remarks, Scene, Subject
+from handlers.review.subject import Remarks, ReviewInputs, Subject
 from handlers.review.trees import Files, files_of
 from handlers.review.wheels import review_wheels
-from handlers.site import Site
-from handlers.work import Busy, Request
+from handlers.work.concurrency import together
+from handlers.work.errors import Busy
+from handlers.work.jobs import Request
+from handlers.work.ledger import digest
 
 _DEEP_TURN_SECONDS = 3
 
@@ -52,18 +53,23 @@ def state_digest(subject: Subject, runs: Sequence[Run]) -> str:
 
 
 async def review(
-    site: Site, subject: Subject, *, request: Request | None = None, deep: bool = False, config: Config | None = None
+    session: RepoSession,
+    subject: Subject,
+    *,
+    request: Request | None = None,
+    deep: bool = False,
+    config: Config | None = None,
 ) -> Outcome:
     """`config` replaces the repository's own."""
     try:
-        merge_base, tip = await _locate(site, subject)
-        trees = await _trees(site, subject.head_sha, merge_base, tip)
+        merge_base, tip = await _locate(session, subject)
+        trees = await _trees(session, subject.head_sha, merge_base, tip)
         base, head = trees[merge_base], trees[subject.head_sha]
-        config, broken = (config, ()) if config else await read_config(site, trees[tip], base, head)
+        config, broken = (config, ()) if config else await read_config(session, trees[tip], base, head)
     except Refused as error:
         return unreviewed(subject, config or Config(), str(error))
-    scene = Scene(
-        site=site,
+    inputs = ReviewInputs(
+        session=session,
         subject=subject,
         merge_base=merge_base,
         tip=tip,
@@ -71,15 +77,15 @@ async def review(
         deep=deep or config.deep.label.lower() in subject.labels,
         fresh=frozenset(request.checks or CHECKS) if request and not request.deep else frozenset(),
     )
-    async with _turn(scene):
-        outcome = await _judge(scene, trees)
+    async with _turn(inputs):
+        outcome = await _judge(inputs, trees)
     report = merge([Report(unchecked=broken), outcome.report])
     return replace(outcome, report=report, config_is_broken=any(item.blocking for item in broken))
 
 
-async def config_in_force(site: Site, subject: Subject) -> Config:
-    files = await files_of(site, (await _locate(site, subject))[1])
-    return (await read_config(site, files, files, files))[0]
+async def config_in_force(session: RepoSession, subject: Subject) -> Config:
+    files = await files_of(session, (await _locate(session, subject))[1])
+    return (await read_config(session, files, files, files))[0]
 
 
 def unreviewed(subject: Subject, config: Config, reason: str) -> Outcome:
@@ -88,61 +94,61 @@ def unreviewed(subject: Subject, config: Config, reason: str) -> Outcome:
     return Outcome(report=report, context=_context(subject, config), config=config, relevant=True, remarks=Remarks())
 
 
-async def _judge(scene: Scene, trees: dict[str, Files]) -> Outcome:
-    subject, config, trunk = scene.subject, scene.config, Trunk(scene)
-    runs, unlisted = await _runs(scene)
+async def _judge(inputs: ReviewInputs, trees: dict[str, Files]) -> Outcome:
+    subject, config, trunk = inputs.subject, inputs.config, Trunk(inputs)
+    runs, unlisted = await _runs(inputs)
     try:
         async with asyncio.TaskGroup() as group:
-            of_source = group.create_task(review_source(scene, trees))
-            of_wheels = group.create_task(review_wheels(scene, trunk, runs))
-            of_jobs = group.create_task(review_jobs(scene, trunk, runs))
+            of_source = group.create_task(review_source(inputs, trees))
+            of_wheels = group.create_task(review_wheels(inputs, trunk, runs))
+            of_jobs = group.create_task(review_ci_jobs(inputs, trunk, runs))
     except ExceptionGroup as errors:
         raise errors.exceptions[0] from None
     source, wheels, (jobs, running) = of_source.result(), of_wheels.result(), of_jobs.result()
     report = apply_config(merge([source, wheels.report, jobs, unlisted]), config)
-    if scene.deep and not report.deep:
+    if inputs.deep and not report.deep:
         report = replace(report, deep=("there was nothing more to check so far",))
     context = replace(
         _context(subject, config),
-        merge_base=Reference(name=subject.base_branch, sha=scene.merge_base),
+        merge_base=Reference(name=subject.base_branch, sha=inputs.merge_base),
         wheel_baselines=wheels.baselines,
         runs=wheels.runs,
         artifacts=wheels.artifacts,
-        notices=tuple(sorted(scene.remarks.notices)),
+        notices=tuple(sorted(inputs.remarks.notices)),
         baseline_advice=wheels.advice,
         jobs_running=running,
-        no_wheel_yet=scene.remarks.no_wheel_yet,
+        no_wheel_yet=inputs.remarks.no_wheel_yet,
     )
-    base, head = trees[scene.merge_base], trees[subject.head_sha]
+    base, head = trees[inputs.merge_base], trees[subject.head_sha]
     relevant = (
         wheels.concerns_wheels
         or any(concerns_build(path) for path, _ in base.items() ^ head.items())
         or any(f.check != CI_JOBS and f.status in (Status.NEW, Status.UNCLASSIFIED) for f in report.findings)
         or any(item.blocking for item in (*source.unchecked, *unlisted.unchecked))
-        or scene.deep
+        or inputs.deep
     )
     seen = state_digest(subject, runs)
-    return Outcome(report=report, context=context, config=config, relevant=relevant, seen=seen, remarks=scene.remarks)
+    return Outcome(report=report, context=context, config=config, relevant=relevant, seen=seen, remarks=inputs.remarks)
 
 
-async def _locate(site: Site, subject: Subject) -> tuple[str, str]:
+async def _locate(session: RepoSession, subject: Subject) -> tuple[str, str]:
     """The merge base, and the base branch's tip."""
     # Once a pull request is merged, the branch holds the head itself.
     if subject.number and subject.is_open and subject.base_branch:
         with contextlib.suppress(Refused, Unavailable):
-            comparison = await site.api.compare(subject.base_branch, subject.head_sha)
+            comparison = await session.api.compare(subject.base_branch, subject.head_sha)
             return comparison.merge_base_commit.sha, comparison.base_commit.sha or subject.base_sha
-    return (await site.api.compare(subject.base_sha, subject.head_sha)).merge_base_commit.sha, subject.base_sha
+    return (await session.api.compare(subject.base_sha, subject.head_sha)).merge_base_commit.sha, subject.base_sha
 
 
-async def _trees(site: Site, *commits: str) -> dict[str, Files]:
+async def _trees(session: RepoSession, *commits: str) -> dict[str, Files]:
     distinct = list(dict.fromkeys(commits))
-    return dict(zip(distinct, await together(files_of(site, commit) for commit in distinct), strict=True))
+    return dict(zip(distinct, await together(files_of(session, commit) for commit in distinct), strict=True))
 
 
-async def _runs(scene: Scene) -> tuple[list[Run], Report]:
+async def _runs(inputs: ReviewInputs) -> tuple[list[Run], Report]:
     try:
-        return await head_runs(scene.site, scene.subject), Report()
+        return await head_runs(inputs.session, inputs.subject), Report()
     except Refused as error:
         # A 404 means that the repository has no Actions, and so nothing of theirs to miss.
         gap = Unchecked("the workflow runs", str(error), error.status != 404, WHEEL_CHECKS | {CI_JOBS})
@@ -150,10 +156,10 @@ async def _runs(scene: Scene) -> tuple[list[Run], Report]:
 
 
 @contextlib.asynccontextmanager
-async def _turn(scene: Scene) -> AsyncIterator[None]:
-    if scene.deep and scene.site.deep_turn.locked():
+async def _turn(inputs: ReviewInputs) -> AsyncIterator[None]:
+    if inputs.deep and inputs.session.deep_turn.locked():
         raise Busy(_DEEP_TURN_SECONDS, "another deep scan is running")
-    async with scene.site.deep_turn if scene.deep else contextlib.nullcontext():
+    async with inputs.session.deep_turn if inputs.deep else contextlib.nullcontext():
         yield
 
 

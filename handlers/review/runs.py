@@ -7,25 +7,25 @@ from datetime import datetime
 from functools import partial
 from pathlib import PurePosixPath
 
-from handlers.concurrency import Once
 from handlers.github.errors import Refused
 from handlers.github.types import UNKNOWN_TIME, Run
-from handlers.ledger import CHECK_NAME
-from handlers.review.subject import Scene, Subject
-from handlers.site import Site
+from handlers.review.session import RepoSession
+from handlers.review.subject import ReviewInputs, Subject
+from handlers.work.concurrency import Once
+from handlers.work.ledger import CHECK_NAME
 
 _MOST_ANCESTRY_CALLS = 10
 
 
-async def head_runs(site: Site, subject: Subject) -> list[Run]:
+async def head_runs(session: RepoSession, subject: Subject) -> list[Run]:
     """The runs on the head that were not skipped, the most telling first."""
     ours = (subject.repository, subject.head_repository)
     runs = [
         run
-        for run in await site.api.runs_at(subject.head_sha)
+        for run in await session.api.runs_at(subject.head_sha)
         if run.is_build
         and run.conclusion != "skipped"
-        and not _is_our_own(site, run)
+        and not _is_our_own(session, run)
         # Anyone can open a pull request for the same commit, and have it built against another base.
         and (not (run.head_repository.known and ours[1].known) or any(map(run.head_repository.is_same, ours)))
     ]
@@ -40,8 +40,8 @@ def by_workflow(runs: Iterable[Run]) -> list[list[Run]]:
     return [grouped[workflow] for workflow in sorted(grouped)]
 
 
-def _is_our_own(site: Site, run: Run) -> bool:
-    return run.workflow == site.own_workflow or PurePosixPath(run.workflow).stem == CHECK_NAME
+def _is_our_own(session: RepoSession, run: Run) -> bool:
+    return run.workflow == session.own_workflow or PurePosixPath(run.workflow).stem == CHECK_NAME
 
 
 def version_of(run: Run) -> str:
@@ -53,15 +53,15 @@ def version_of(run: Run) -> str:
 class Trunk:
     """The runs of the repository's own branches. A fork may call its branch `main`, so each run is vetted."""
 
-    def __init__(self, scene: Scene) -> None:
-        self._scene = scene
-        self._api = scene.site.api
+    def __init__(self, inputs: ReviewInputs) -> None:
+        self._inputs = inputs
+        self._api = inputs.session.api
         self._pages: Once[tuple[list[Run], bool]] = Once()
         self._at_commit: Once[list[Run]] = Once()
 
     @property
     def branches(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys((self._scene.subject.base_branch, *self._scene.config.baseline.branches)))
+        return tuple(dict.fromkeys((self._inputs.subject.base_branch, *self._inputs.config.baseline.branches)))
 
     async def recent(self, branch: str) -> list[Run]:
         """Of all workflows, newest first. On a busy branch they may reach back only hours."""
@@ -82,26 +82,26 @@ class Trunk:
 
     async def origin(self, run: Run) -> str:
         """The commit of the base branch that the head's run built upon. Empty if only its time can tell."""
-        scene = self._scene
+        inputs = self._inputs
         if not run.is_for_pull and run.event:
-            return scene.merge_base
+            return inputs.merge_base
         # A pull request's run builds its merge with the tip of that moment.
-        merge_ref = f"refs/pull/{scene.subject.number}/merge"
+        merge_ref = f"refs/pull/{inputs.subject.number}/merge"
         for merge in (called.sha for called in run.referenced_workflows if called.ref == merge_ref):
             with contextlib.suppress(Refused):
-                return await scene.site.memo(f"parent/{merge}", str, partial(self._first_parent, merge))
+                return await inputs.session.memo(f"parent/{merge}", str, partial(self._first_parent, merge))
         return ""
 
     async def contained(self, head: Run, branch: str, *, same_workflow: bool) -> AsyncIterator[Run]:
         """The runs of `branch` whose code the head's run holds, the closest first."""
-        scene = self._scene
+        inputs = self._inputs
         runs = await (self.of_workflow(head, branch, head.created_at) if same_workflow else self.recent(branch))
         runs = [run for run in runs if run.created_at <= head.created_at]
         # Any other branch may have no ancestry in common, so there the time alone counts.
         origin, sure = "", set()
-        if branch == scene.subject.base_branch:
+        if branch == inputs.subject.base_branch:
             origin = await self.origin(head)
-            sure = {origin, scene.merge_base} - {""}
+            sure = {origin, inputs.merge_base} - {""}
             runs += [run for sha in sorted(sure) for run in await self.at(sha)]
 
         def closeness(run: Run) -> tuple[object, ...]:
@@ -111,7 +111,7 @@ class Trunk:
         wanted = {run.id: run for run in runs if (run.workflow == head.workflow) is same_workflow}
         doubts = 0
         for run in sorted(wanted.values(), key=closeness, reverse=True):
-            if origin not in ("", scene.tip) and run.head_sha not in sure:
+            if origin not in ("", inputs.tip) and run.head_sha not in sure:
                 doubts += 1
                 if doubts > _MOST_ANCESTRY_CALLS or not await self._is_ancestor(run.head_sha, origin):
                     continue
@@ -122,7 +122,7 @@ class Trunk:
             return (await self._api.compare(older, newer)).merge_base_commit.sha == older
 
         try:
-            return await self._scene.site.memo(f"ancestor/{older}/{newer}", bool, ask)
+            return await self._inputs.session.memo(f"ancestor/{older}/{newer}", bool, ask)
         except Refused:
             return False
 
@@ -140,15 +140,15 @@ class Trunk:
         if not has_more or not like.workflow_id or any(run.conclusion == "success" for run in usable):
             return alike(page)
         # Many workflows never run on a branch, and the past gains no runs.
-        site, never = self._scene.site, f"no-runs/{like.workflow_id}/{branch}/{until}"
-        if until is not None and await site.recall(never, bool):
+        session, never = self._inputs.session, f"no-runs/{like.workflow_id}/{branch}/{until}"
+        if until is not None and await session.recall(never, bool):
             return []
         try:
             own, _ = await self._page(branch, like.workflow_id, until)
         except Refused:
             return alike(page)
         if until and not own:
-            await site.remember(never, True)
+            await session.remember(never, True)
         return alike(own)
 
     async def _page(
@@ -158,7 +158,7 @@ class Trunk:
         return await self._pages.get((branch, workflow, until), load)
 
     def _vetted(self, runs: Sequence[Run]) -> list[Run]:
-        subject = self._scene.subject
+        subject = self._inputs.subject
         return [
             run
             for run in runs
@@ -166,6 +166,6 @@ class Trunk:
             and not run.is_for_pull
             and run.conclusion != "skipped"
             and run.head_sha != subject.head_sha
-            and not _is_our_own(self._scene.site, run)
+            and not _is_our_own(self._inputs.session, run)
             and (run.head_repository.is_same(subject.repository) or not run.head_repository.known)
         ]

@@ -8,15 +8,17 @@ from msgspec.structs import replace
 from checks.config import Config
 from checks.config_file import CONFIG_PATHS, ConfigError, find_config
 from checks.model import Unchecked
+from handlers.review.session import RepoSession
 from handlers.review.trees import Files
-from handlers.site import Site
 
 
-async def read_config(site: Site, tip: Files, base: Files, head: Files) -> tuple[Config, tuple[Unchecked, ...]]:
+async def read_config(
+    session: RepoSession, tip: Files, base: Files, head: Files
+) -> tuple[Config, tuple[Unchecked, ...]]:
     """The config in force, and what is wrong with it or with the one that the pull request proposes."""
-    at_tip = await _parse(site, tip)
+    at_tip = await _parse(session, tip)
     edited = any(base.get(path) != head.get(path) for path in CONFIG_PATHS)
-    proposed = await _parse(site, head) if edited else at_tip
+    proposed = await _parse(session, head) if edited else at_tip
     problems = []
     if isinstance(at_tip, ConfigError):
         mended = isinstance(proposed, Config)
@@ -28,9 +30,9 @@ async def read_config(site: Site, tip: Files, base: Files, head: Files) -> tuple
     return at_tip if isinstance(at_tip, Config) else Config(), tuple(problems)
 
 
-async def _parse(site: Site, files: Files) -> Config | ConfigError:
+async def _parse(session: RepoSession, files: Files) -> Config | ConfigError:
     contents = {
-        path: await site.memo(f"config/{files[path]}", bytes, partial(site.api.blob, files[path]))
+        path: await session.memo(f"config/{files[path]}", bytes, partial(session.api.blob, files[path]))
         for path in CONFIG_PATHS
         if path in files
     }

@@ -6,8 +6,8 @@ from msgspec import Struct
 
 from checks.config import Config
 from handlers.github.types import Pull, Repo, Run
-from handlers.site import Site
-from handlers.work import ReviewMergeGroup
+from handlers.review.session import RepoSession
+from handlers.work.jobs import ReviewMergeGroup
 
 
 class Subject(Struct, frozen=True, kw_only=True):
@@ -77,8 +77,8 @@ class Remarks:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Scene:
-    site: Site
+class ReviewInputs:
+    session: RepoSession
     subject: Subject
     merge_base: str
     # The base branch's newest commit.

@@ -9,10 +9,10 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from checks.tree import is_blob
-from handlers.concurrency import together
 from handlers.github.errors import Refused, Unavailable
 from handlers.github.types import Tree
-from handlers.site import Site
+from handlers.review.session import RepoSession
+from handlers.work.concurrency import together
 
 logger = logging.getLogger(__name__)
 
@@ -30,11 +30,11 @@ _LARGEST_UNPACKED = 4 << 30
 _LARGEST_FILE = 8 << 20
 
 
-async def files_of(site: Site, commit: str) -> Files:
-    return await site.memo(f"tree/{commit}", dict[str, str], lambda: _list_files(site, commit))
+async def files_of(session: RepoSession, commit: str) -> Files:
+    return await session.memo(f"tree/{commit}", dict[str, str], lambda: _list_files(session, commit))
 
 
-async def _list_files(site: Site, commit: str) -> Files:
+async def _list_files(session: RepoSession, commit: str) -> Files:
     calls = 0
 
     async def listing(sha: str, *, recursive: bool) -> Tree:
@@ -42,7 +42,7 @@ async def _list_files(site: Site, commit: str) -> Files:
         calls += 1
         if calls > _MOST_TREE_CALLS:
             raise Refused(f"the repository's files cannot be listed in {_MOST_TREE_CALLS} calls")
-        return await site.api.tree(sha, recursive=recursive)
+        return await session.api.tree(sha, recursive=recursive)
 
     async def walk(sha: str) -> Files:
         whole = await listing(sha, recursive=True)
@@ -54,9 +54,9 @@ async def _list_files(site: Site, commit: str) -> Files:
         files = _regular_files(level)
         for entry in (entry for entry in level.tree if entry.type == "tree"):
             # Two commits share most of their folders.
-            inside = await site.recall(f"tree/{entry.sha}", dict[str, str])
+            inside = await session.recall(f"tree/{entry.sha}", dict[str, str])
             if inside is None:
-                await site.remember(f"tree/{entry.sha}", inside := await walk(entry.sha))
+                await session.remember(f"tree/{entry.sha}", inside := await walk(entry.sha))
             files |= {f"{entry.path}/{path}": blob for path, blob in inside.items()}
         return files
 
@@ -70,8 +70,8 @@ def _regular_files(tree: Tree) -> Files:
 class Blobs:
     """Fetches blobs of the given commits. A tarball is only transport: a file in it counts if it has the blob's id."""
 
-    def __init__(self, site: Site, trees: Mapping[str, Files], folder: Path) -> None:
-        self._site = site
+    def __init__(self, session: RepoSession, trees: Mapping[str, Files], folder: Path) -> None:
+        self._session = session
         self._trees = trees
         self._folder = folder
         self._tarballs: dict[str, Path] = {}
@@ -90,7 +90,7 @@ class Blobs:
     async def _singly(self, blob: str) -> dict[str, bytes]:
         async with self._turns:
             try:
-                return {blob: await self._site.api.blob(blob)}
+                return {blob: await self._session.api.blob(blob)}
             except Refused as error:
                 logger.info("a file is left out: %s", error)
                 return {}
@@ -100,7 +100,7 @@ class Blobs:
         if commit not in self._tarballs and count >= _WORTH_A_DOWNLOAD and not self._tarballs_refused:
             path = self._folder / f"{len(self._tarballs)}.tar.gz"
             try:
-                await self._site.api.download_tarball(commit, path, _LARGEST_TARBALL)
+                await self._session.api.download_tarball(commit, path, _LARGEST_TARBALL)
                 self._tarballs[commit] = path
             except (Refused, Unavailable) as error:
                 logger.info("no tarball, so files are fetched one by one: %s", error)

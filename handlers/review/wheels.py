@@ -10,14 +10,14 @@ from checks.catalog import WHEEL_CHECKS
 from checks.model import Link, Report, Severity, Status, Unchecked, code, merge
 from checks.report.context import Reference
 from handlers.analysis import AnalysisFailed, StoredWheels
-from handlers.concurrency import together
 from handlers.github.errors import Refused
 from handlers.github.types import Run
 from handlers.review.artifacts import Artifacts, Cargo, Shipment, matches_workflow
 from handlers.review.baseline import Baseline, Baselines, without_partner
 from handlers.review.expectation import Expectation
 from handlers.review.runs import Trunk, by_workflow
-from handlers.review.subject import Scene
+from handlers.review.subject import ReviewInputs
+from handlers.work.concurrency import together
 
 # With more runs than this, the artifact lists of finished ones are remembered.
 _FEW_RUNS = 4
@@ -43,21 +43,21 @@ class _Build(Struct, frozen=True):
     report: Report
 
 
-async def review_wheels(scene: Scene, trunk: Trunk, runs: Sequence[Run]) -> WheelReview:
-    if WHEEL_CHECKS.issubset(scene.config.disable):
+async def review_wheels(inputs: ReviewInputs, trunk: Trunk, runs: Sequence[Run]) -> WheelReview:
+    if WHEEL_CHECKS.issubset(inputs.config.disable):
         return WheelReview()
-    patterns = scene.config.wheels.workflows
+    patterns = inputs.config.wheels.workflows
     workflows = by_workflow(run for run in runs if not patterns or matches_workflow(run, patterns))
-    return await _Wheels(scene, trunk, len(runs)).review(workflows)
+    return await _Wheels(inputs, trunk, len(runs)).review(workflows)
 
 
 class _Wheels:
-    def __init__(self, scene: Scene, trunk: Trunk, run_count: int) -> None:
-        self._scene = scene
-        self._fresh = bool(scene.fresh & WHEEL_CHECKS)
-        self._artifacts = Artifacts(scene, remember_lists=run_count > _FEW_RUNS)
-        self._baselines = Baselines(scene, trunk, self._artifacts)
-        self._expectation = Expectation(scene, trunk, self._artifacts)
+    def __init__(self, inputs: ReviewInputs, trunk: Trunk, run_count: int) -> None:
+        self._inputs = inputs
+        self._fresh = bool(inputs.fresh & WHEEL_CHECKS)
+        self._artifacts = Artifacts(inputs, remember_lists=run_count > _FEW_RUNS)
+        self._baselines = Baselines(inputs, trunk, self._artifacts)
+        self._expectation = Expectation(inputs, trunk, self._artifacts)
 
     async def review(self, workflows: Sequence[Sequence[Run]]) -> WheelReview:
         builds = await together(self._workflow(runs) for runs in workflows)
@@ -75,7 +75,7 @@ class _Wheels:
         if _has_errors(report, Status.BROKEN_TRUNK):
             report = await self._mark_cured(report, builds)
         self._remark_on(report, builds)
-        url_of = self._scene.subject.url_of
+        url_of = self._inputs.subject.url_of
         return WheelReview(
             report=merge([report, status]),
             baselines=_references(report, builds),
@@ -116,7 +116,7 @@ class _Wheels:
         awaiting = []
         if not run.finished and (cargo.shipments or await self._expectation.makes_wheels(run)):
             note = " (needs a maintainer's approval)" if run.needs_approval else ""
-            awaiting.append(Link(run.title + note, self._scene.subject.url_of(run)))
+            awaiting.append(Link(run.title + note, self._inputs.subject.url_of(run)))
         elif run.finished and not cargo.shipments:
             unchecked += filter(None, [await self._expectation.gap(run)])
         elif run.finished and not unchecked and baseline.run and baseline.run.workflow == run.workflow:
@@ -126,25 +126,25 @@ class _Wheels:
     async def _nothing_started(self) -> Report:
         if not await self._expectation.repository_makes_wheels():
             return Report()
-        if self._scene.subject.has_conflicts:
+        if self._inputs.subject.has_conflicts:
             reason = "GitHub builds nothing for a pull request that has conflicts"
             return Report(unchecked=(Unchecked("the wheels", reason, checks=WHEEL_CHECKS),))
-        self._scene.remarks.no_wheel_yet = True
+        self._inputs.remarks.no_wheel_yet = True
         return Report()
 
     async def _check(self, builds: Sequence[_Build], base: Sequence[Shipment] | None = None) -> Report:
-        scene = self._scene
+        inputs = self._inputs
         head = _stored([shipment for build in builds for shipment in build.cargo.shipments])
         against = _stored([s for build in builds for s in build.baseline.shipments] if base is None else base)
         if not head:
             return Report()
         try:
-            return await scene.site.workspace.check_wheels(
+            return await inputs.session.workspace.check_wheels(
                 head,
                 against or None,
-                scene.config,
-                deep=scene.deep,
-                release_baseline=scene.config.baseline.release and base is None,
+                inputs.config,
+                deep=inputs.deep,
+                release_baseline=inputs.config.baseline.release and base is None,
                 fresh=self._fresh,
             )
         except AnalysisFailed as failure:
@@ -154,7 +154,7 @@ class _Wheels:
         """Such wheels hold the old base, whose faults are not the pull request's."""
         started = [build.run.created_at for build in builds if build.run.is_for_pull]
         with contextlib.suppress(Refused):
-            events = await self._scene.site.api.issue_events(self._scene.subject.number) if started else []
+            events = await self._inputs.session.api.issue_events(self._inputs.subject.number) if started else []
             return any(event.event == "base_ref_changed" and event.created_at > min(started) for event in events)
         return False
 
@@ -175,11 +175,11 @@ class _Wheels:
         return replace(report, findings=tuple(findings))
 
     def _remark_on(self, report: Report, builds: Sequence[_Build]) -> None:
-        remarks = self._scene.remarks
+        remarks = self._inputs.remarks
         closer_one_running = any(build.baseline.unfinished for build in builds)
         remarks.provisional |= closer_one_running
         if _has_errors(report, Status.UNCLASSIFIED):
-            remarks.unbuilt_base = self._scene.merge_base
+            remarks.unbuilt_base = self._inputs.merge_base
         if closer_one_running and (_has_errors(report, Status.NEW) or _has_errors(report, Status.UNCLASSIFIED)):
             remarks.notices.add(
                 "A closer build of the base is still running. The wheels are compared again when it ends."
@@ -190,7 +190,7 @@ class _Wheels:
             cause = f"There is no baseline for these wheels: {obstacle}."
         else:
             cause = (
-                f"There is no baseline: no earlier build of {code(self._scene.subject.base_branch)} has these wheels."
+                f"There is no baseline: no earlier build of {code(self._inputs.subject.base_branch)} has these wheels."
             )
         return (
             f"{cause} To get one, run the wheel workflow on that branch, or set {code('[baseline] branches')} "

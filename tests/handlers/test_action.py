@@ -13,7 +13,7 @@ from bot.demo.standin import Fault
 from checks.model import InputError
 from handlers.action import run_action
 from handlers.github import client
-from handlers.permissions import PERMISSIONS
+from handlers.github.permissions import PERMISSIONS
 from tests.support.bot import conclusion, failures, headline
 from tests.support.cli import ROOT
 from tests.support.projects import HALF_A_RENAME, HARMLESS

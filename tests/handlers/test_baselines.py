@@ -3,7 +3,7 @@
 import pytest
 
 from bot.demo.standin import Fault
-from handlers.work import TryLater
+from handlers.work.errors import TryLater
 from tests.support.bot import conclusion, downloads, failures, headline, report_of
 from tests.support.projects import CONFIG, DOCS_ONLY, HARMLESS
 

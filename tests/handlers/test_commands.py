@@ -6,8 +6,8 @@ import pytest
 
 from bot.demo.standin import Fault
 from handlers.analysis import Analyzer
-from handlers.reviewing import MOST_REQUESTS
-from handlers.work import Busy
+from handlers.entry.reviewing import MOST_REQUESTS
+from handlers.work.errors import Busy
 from tests.support.bot import conclusion, downloads
 from tests.support.projects import CONFIG, HARMLESS
 

@@ -9,9 +9,9 @@ from gidgethub.sansio import Event
 from bot.demo.standin import Delivery
 from checks.model import InputError
 from handlers.events import jobs_for
-from handlers.ledger import Ledger
-from handlers.permissions import EVENTS
-from handlers.work import AnswerCommand, Command, Request, ReviewPull, decode_job, encode_job
+from handlers.github.permissions import EVENTS
+from handlers.work.jobs import AnswerCommand, Command, Request, ReviewPull, decode_job, encode_job
+from handlers.work.ledger import Ledger
 from tests.support.cli import ROOT
 from tests.support.server import Server
 from tests.support.tools import require

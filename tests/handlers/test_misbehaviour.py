@@ -7,11 +7,11 @@ import pytest
 from bot.demo.standin import Fault, StandIn
 from bot.demo.standin.storage import SIGNATURE
 from checks.model import InputError
-from handlers.addresses import secure_address
 from handlers.github import connection
+from handlers.github.addresses import secure_address
 from handlers.github.errors import RateLimited
 from handlers.review import artifacts
-from handlers.work import TryLater
+from handlers.work.errors import TryLater
 from tests.support.bot import conclusion, failures, writes
 from tests.support.projects import CONFIG, HALF_A_RENAME, HARMLESS, PROJECT, failed_tests
 

@@ -7,8 +7,8 @@ from collections import deque
 
 from gidgethub.sansio import Event
 
+from handlers.entry.app import open_service
 from handlers.events import jobs_for
-from handlers.service import open_service
 
 
 class Bot:

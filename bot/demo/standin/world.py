@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from handlers.permissions import EVENTS, PERMISSIONS
+from handlers.github.permissions import EVENTS, PERMISSIONS
 
 Json = dict[str, Any]
 

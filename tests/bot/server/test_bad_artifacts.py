@@ -1,7 +1,7 @@
 """What a stranger uploads can fail its own review, and nothing else."""
 
 from tests.support.analysis import BASE
-from tests.support.scenes import broken_pull, faulty_build, has_verdict
+from tests.support.scenarios import broken_pull, faulty_build, has_verdict
 from tests.support.server import Server
 from tests.support.wheels import library, wheel
 

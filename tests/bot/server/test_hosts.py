@@ -16,7 +16,7 @@ import yaml
 
 from handlers.analysis.sandbox import landlock_version
 from tests.support.cli import ROOT
-from tests.support.scenes import broken_pull, faulty_build, has_verdict
+from tests.support.scenarios import broken_pull, faulty_build, has_verdict
 from tests.support.server import Server
 
 DOCKERFILE = (ROOT / "Dockerfile").read_text()

@@ -5,7 +5,7 @@ import pytest
 
 from bot.demo.standin import Fault
 from bot.logs import JsonFormatter, log_context
-from tests.support.scenes import broken_pull, has_verdict
+from tests.support.scenarios import broken_pull, has_verdict
 from tests.support.server import Server
 from tests.support.wheels import library, wheel
 

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.analysis import BASE
 from tests.support.postgres import Postgres
-from tests.support.scenes import broken_pull, hanging, has_verdict, reads_of
+from tests.support.scenarios import broken_pull, hanging, has_verdict, reads_of
 from tests.support.server import Server, wait_for
 
 

@@ -10,7 +10,7 @@ from dbos import DBOSClient, DBOSPortableJSONSerializer
 
 from bot.demo.standin import Fault
 from tests.support.analysis import BASE, RENAMED, analysis_processes, has_ended
-from tests.support.scenes import broken_pull, faulty_build, hanging, has_verdict, paused, reads_of
+from tests.support.scenarios import broken_pull, faulty_build, hanging, has_verdict, paused, reads_of
 from tests.support.server import Server, wait_for
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from bot.demo.standin import Delivery, StandIn
 from bot.webhook import MAX_BODY_BYTES
-from tests.support.scenes import broken_pull, has_verdict
+from tests.support.scenarios import broken_pull, has_verdict
 from tests.support.server import Server
 
 

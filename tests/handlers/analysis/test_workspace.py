@@ -11,7 +11,7 @@ from checks.triage import decide
 from checks.wheel.batch import read_wheels
 from checks.wheel.check import check_wheels
 from handlers.analysis import AnalysisFailed
-from handlers.work import TryLater
+from handlers.work.errors import TryLater
 from tests.support.analysis import SourceChange, analysis_processes
 from tests.support.package_index import serve_index
 from tests.support.wheels import library, wheel

@@ -11,9 +11,9 @@ from handlers.publish.check_run import records_of
 from handlers.publish.comment import is_summary
 from handlers.review.pipeline import state_digest
 from handlers.review.runs import head_runs
+from handlers.review.session import RepoSession
 from handlers.review.subject import Subject
-from handlers.site import Site
-from handlers.work import FindPulls, Job, Origin, ReviewPull, RevisitPulls
+from handlers.work.jobs import FindPulls, Job, Origin, ReviewPull, RevisitPulls
 
 _PAGES = 3
 _PAGES_SEARCHED_ON_REQUEST = 20
@@ -23,42 +23,42 @@ _MOST_REVISITED = 50
 _OLDEST_COMMAND_SECONDS = 6 * 3600
 
 
-async def pulls_at(site: Site, job: FindPulls) -> list[Job]:
+async def pulls_at(session: RepoSession, job: FindPulls) -> list[Job]:
     """GitHub's events name no pull request for a fork's commit."""
     # Every run of a branch comes here too, and a pull request with a new run is among the latest updated.
     pages = _PAGES_SEARCHED_ON_REQUEST if job.request else _PAGES
     for head in (job.head_label, None) if job.head_label else (None,):
-        async for page in site.api.open_pulls(head=head, pages=pages):
+        async for page in session.api.open_pulls(head=head, pages=pages):
             if numbers := [pull.number for pull in page if pull.head.sha == job.head_sha]:
                 return [ReviewPull(**job.origin, number=number, request=job.request) for number in numbers]
     return []
 
 
-async def wanting_baseline(site: Site, job: RevisitPulls) -> list[Job]:
+async def wanting_baseline(session: RepoSession, job: RevisitPulls) -> list[Job]:
     jobs: list[Job] = []
-    for pull in (await _active_pulls(site, pages=1))[:_MOST_REVISITED]:
-        records = await records_of(site, Subject.of_pull(pull, site.api.name))
+    for pull in (await _active_pulls(session, pages=1))[:_MOST_REVISITED]:
+        records = await records_of(session, Subject.of_pull(pull, session.api.name))
         for _, ledger in records[-1:]:
             if ledger.provisional or (ledger.wants and (not job.sha or job.sha.startswith(ledger.wants))):
                 jobs.append(ReviewPull(**job.origin, number=pull.number))
     return jobs
 
 
-async def missed_work(site: Site, origin: Origin) -> list[Job]:
+async def missed_work(session: RepoSession, origin: Origin) -> list[Job]:
     """Three conditional calls for each pull request, which cost no rate limit while nothing changes."""
     jobs: list[Job] = []
-    for pull in await _active_pulls(site, _PAGES):
-        comments = await site.api.comments(pull.number)
-        if await _is_behind(site, Subject.of_pull(pull, site.api.name), comments):
+    for pull in await _active_pulls(session, _PAGES):
+        comments = await session.api.comments(pull.number)
+        if await _is_behind(session, Subject.of_pull(pull, session.api.name), comments):
             jobs.append(ReviewPull(**origin, number=pull.number))
         for comment in filter(_may_be_unanswered, comments):
             jobs += await asyncio.to_thread(command_job, origin, pull.number, comment)
     return jobs
 
 
-async def _active_pulls(site: Site, pages: int) -> list[Pull]:
+async def _active_pulls(session: RepoSession, pages: int) -> list[Pull]:
     pulls: list[Pull] = []
-    async for page in site.api.open_pulls(pages=pages):
+    async for page in session.api.open_pulls(pages=pages):
         pulls += page
         latest = max((pull.updated_at for pull in pulls), default=None)
         active = [pull for pull in pulls if latest and latest - pull.updated_at <= _ACTIVE]
@@ -67,16 +67,16 @@ async def _active_pulls(site: Site, pages: int) -> list[Pull]:
     return pulls
 
 
-async def _is_behind(site: Site, subject: Subject, comments: list[Comment]) -> bool:
-    records = await records_of(site, subject)
+async def _is_behind(session: RepoSession, subject: Subject, comments: list[Comment]) -> bool:
+    records = await records_of(session, subject)
     if not records:
         return True
     ledger = records[-1].ledger
-    ours = sum(is_summary(site, comment) for comment in comments)
+    ours = sum(is_summary(session, comment) for comment in comments)
     if ledger.retry or ledger.provisional or (ledger.commented and ours != 1):
         return True
     try:
-        runs = await head_runs(site, subject)
+        runs = await head_runs(session, subject)
     except Refused:
         runs = []
     return ledger.seen != state_digest(subject, runs)

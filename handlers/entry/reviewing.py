@@ -7,16 +7,17 @@ from msgspec.structs import replace
 
 from checks.config import Config
 from checks.model import code
+from handlers.events.slash import PREFIX
 from handlers.github.client import retrying_lost
 from handlers.github.errors import Refused, Unavailable
 from handlers.publish.check_run import Record, cancel_pending, records_of
 from handlers.publish.outcome import Outdated, Published, publish
 from handlers.review.pipeline import config_in_force, review, state_digest, unreviewed
 from handlers.review.runs import head_runs
+from handlers.review.session import RepoSession
 from handlers.review.subject import Subject
-from handlers.site import Site
-from handlers.slash import PREFIX
-from handlers.work import Busy, Request
+from handlers.work.errors import Busy
+from handlers.work.jobs import Request
 
 logger = logging.getLogger(__name__)
 
@@ -27,28 +28,28 @@ REQUEST_SECONDS = 600
 _RESTARTS = 3
 
 
-async def read_pull(site: Site, number: int) -> Subject:
-    return Subject.of_pull(await site.api.pull(number), site.api.name)
+async def read_pull(session: RepoSession, number: int) -> Subject:
+    return Subject.of_pull(await session.api.pull(number), session.api.name)
 
 
-async def review_pull(site: Site, number: int, request: Request | None = None) -> Published | None:
+async def review_pull(session: RepoSession, number: int, request: Request | None = None) -> Published | None:
     """Start over if the pull request changes meanwhile. A closed one is not reviewed."""
     for _ in range(_RESTARTS):
         with contextlib.suppress(Outdated):
-            return await review_subject(site, await read_pull(site, number), request)
+            return await review_subject(session, await read_pull(session, number), request)
     raise Busy(1, "the pull request keeps changing")
 
 
-async def review_subject(site: Site, subject: Subject, request: Request | None) -> Published | None:
+async def review_subject(session: RepoSession, subject: Subject, request: Request | None) -> Published | None:
     if not subject.is_open:
-        await retrying_lost(lambda: _close(site, subject))
+        await retrying_lost(lambda: _close(session, subject))
         return None
-    records = await records_of(site, subject)
+    records = await records_of(session, subject)
     if request and (was_served(request, records) or is_one_too_many(request, records)):
         request = None
     deep = bool(request and request.deep) or any(record.ledger.deep for record in records)
-    outcome = await review(site, subject, request=request, deep=deep)
-    published = await publish(site, subject, outcome, request)
+    outcome = await review(session, subject, request=request, deep=deep)
+    published = await publish(session, subject, outcome, request)
     logger.info("reviewed", extra={"head": subject.head_sha, "verdict": outcome.verdict})
     return published
 
@@ -64,16 +65,16 @@ def is_one_too_many(request: Request, records: list[Record]) -> bool:
     return sum(abs(request.at - at) < REQUEST_SECONDS for at in served.values()) >= MOST_REQUESTS
 
 
-async def report_giving_up(site: Site, subject: Subject, reason: str, *, asked: bool) -> Published | None:
+async def report_giving_up(session: RepoSession, subject: Subject, reason: str, *, asked: bool) -> Published | None:
     """Unless the present state was reviewed after all, as far as it could be."""
     if not subject.is_open:
         return None
     config, seen = Config(), ""
     with contextlib.suppress(Refused, Unavailable):
-        config = await config_in_force(site, subject)
+        config = await config_in_force(session, subject)
     with contextlib.suppress(Refused, Unavailable):
-        seen = state_digest(subject, await head_runs(site, subject))
-    last = (await records_of(site, subject))[-1:]
+        seen = state_digest(subject, await head_runs(session, subject))
+    last = (await records_of(session, subject))[-1:]
     if any(seen and record.ledger.seen == seen and (record.ledger.retry or not asked) for record in last):
         return None
     # Neutral would let a commit merge that is known to fail.
@@ -81,10 +82,10 @@ async def report_giving_up(site: Site, subject: Subject, reason: str, *, asked: 
         config = replace(config, strict=True)
     words = f"wheeltapper gave up, as {reason}. Comment {code(f'{PREFIX} rerun')} to try again"
     with contextlib.suppress(Outdated):
-        return await publish(site, subject, replace(unreviewed(subject, config, words), seen=seen))
+        return await publish(session, subject, replace(unreviewed(subject, config, words), seen=seen))
     return None
 
 
-async def _close(site: Site, subject: Subject) -> None:
-    records = await records_of(site, subject)
-    await cancel_pending(site, subject, records[-1] if records else None, "The pull request was closed")
+async def _close(session: RepoSession, subject: Subject) -> None:
+    records = await records_of(session, subject)
+    await cancel_pending(session, subject, records[-1] if records else None, "The pull request was closed")

@@ -14,18 +14,6 @@ from checks.model import InputError
 FORMAT = 1
 
 
-class TryLater(Exception):
-    """The job should run again, no sooner than `seconds` from now."""
-
-    def __init__(self, seconds: float, reason: str = "") -> None:
-        super().__init__(reason or f"try again in {seconds:.0f} s")
-        self.seconds = seconds
-
-
-class Busy(TryLater):
-    """The job has to wait its turn. Nothing failed, so this should not count as an attempt."""
-
-
 class Request(Struct, frozen=True, kw_only=True):
     """A review that a person asked for, by command or button."""
 

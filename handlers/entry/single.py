@@ -10,6 +10,7 @@ from typing import TypeVar
 from checks.config import Config
 from checks.model import InputError
 from handlers.analysis import Analyzer, Limits
+from handlers.entry.reviewing import read_pull
 from handlers.events.payload import is_repository_name
 from handlers.github.client import Client
 from handlers.github.connection import connect
@@ -19,11 +20,10 @@ from handlers.github.identity import Identity, identity_of_token
 from handlers.github.repository import Repository
 from handlers.publish.outcome import Outdated, publish
 from handlers.review.pipeline import Outcome, review
-from handlers.reviewing import read_pull
-from handlers.site import Site
-from handlers.work import TryLater
+from handlers.review.session import RepoSession
+from handlers.work.errors import TryLater
 
-__all__ = ["Outcome", "open_analyzer", "open_site", "patiently", "review_with_token"]
+__all__ = ["Outcome", "open_analyzer", "open_session", "review_with_token", "with_retries"]
 
 T = TypeVar("T")
 
@@ -43,26 +43,26 @@ async def review_with_token(
     analyzer: Analyzer,
 ) -> Outcome:
     """Raises InputError if the pull request cannot be read, or with `post`, commented on."""
-    async with open_site(repository, token=token, api_url=api_url, analyzer=analyzer, writes=post) as site:
+    async with open_session(repository, token=token, api_url=api_url, analyzer=analyzer, writes=post) as session:
 
         async def attempt() -> Outcome:
-            subject = await read_pull(site, number)
-            outcome = await review(site, subject, deep=deep, config=config)
+            subject = await read_pull(session, number)
+            outcome = await review(session, subject, deep=deep, config=config)
             try:
                 # Only an app may make a check run, so that refusal is expected.
-                if post and (refusal := (await publish(site, subject, outcome, by_hand=True)).comment_refused):
+                if post and (refusal := (await publish(session, subject, outcome, by_hand=True)).comment_refused):
                     raise Refused(refusal)
             except Outdated:
                 raise TryLater(0, "the pull request keeps changing") from None
             return outcome
 
-        return await patiently(attempt)
+        return await with_retries(attempt)
 
 
 @contextlib.asynccontextmanager
-async def open_site(
+async def open_session(
     repository: str, *, token: str, api_url: str, analyzer: Analyzer, writes: bool = True, own_workflow: str = ""
-) -> AsyncIterator[Site]:
+) -> AsyncIterator[RepoSession]:
     """Any failure of GitHub's in the block becomes an InputError."""
     if not is_repository_name(repository):
         raise InputError(f"{repository}: expected OWNER/REPO")
@@ -73,8 +73,10 @@ async def open_site(
     try:
         async with connect(api_url) as connection:
             client = Client(connection, FixedToken(token))
-            identity = await patiently(lambda: identity_of_token(client)) if writes else Identity()
-            yield Site(Repository(client, repository), analyzer.workspace(0), identity, own_workflow=own_workflow)
+            identity = await with_retries(lambda: identity_of_token(client)) if writes else Identity()
+            yield RepoSession(
+                Repository(client, repository), analyzer.workspace(0), identity, own_workflow=own_workflow
+            )
     except (Refused, BadCredentials) as error:
         raise InputError(str(error)) from None
     except TryLater as error:
@@ -96,7 +98,7 @@ async def open_analyzer(
             await analyzer.close()
 
 
-async def patiently(attempt: Callable[[], Awaitable[T]]) -> T:
+async def with_retries(attempt: Callable[[], Awaitable[T]]) -> T:
     """Do what the queue would: wait as asked and start over, within reason."""
     for _ in range(_TRIES - 1):
         try:

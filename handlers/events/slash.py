@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from handlers.work import Command
+from handlers.work.jobs import Command
 
 PREFIX = "/wheeltapper"
 

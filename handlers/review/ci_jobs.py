@@ -11,11 +11,11 @@ from checks.catalog import CI_JOBS
 from checks.ci.classify import FAILED, JobResult, classify_jobs, job_key
 from checks.ci.logs import MAX_LINE, log_errors
 from checks.model import Report, Unchecked, merge
-from handlers.concurrency import Once, together
 from handlers.github.errors import Refused, Unavailable
-from handlers.github.types import Run, RunJob
+from handlers.github.types import CiJob, Run
 from handlers.review.runs import Trunk, by_workflow, version_of
-from handlers.review.subject import Scene
+from handlers.review.subject import ReviewInputs
+from handlers.work.concurrency import Once, together
 
 _RECENT_RUNS = 5
 # For one run. The rest count as unread, which excuses nothing.
@@ -27,23 +27,23 @@ _HAS_ERRORS = ("failure", "timed_out")
 _READER = ThreadPoolExecutor(1, "log-reader")
 
 
-async def review_jobs(scene: Scene, trunk: Trunk, runs: Sequence[Run]) -> tuple[Report, int]:
+async def review_ci_jobs(inputs: ReviewInputs, trunk: Trunk, runs: Sequence[Run]) -> tuple[Report, int]:
     """The failed jobs, and the number of those that are still to finish."""
-    if CI_JOBS in scene.config.disable:
+    if CI_JOBS in inputs.config.disable:
         return Report(), 0
-    jobs, runs = _Jobs(scene, trunk), [newest for newest, *_ in by_workflow(runs)]
+    jobs, runs = _CiJobs(inputs, trunk), [newest for newest, *_ in by_workflow(runs)]
     results = await together(jobs.review(run) for run in runs)
     if waiting := sum(run.needs_approval for run in runs):
         subject = "1 workflow awaits" if waiting == 1 else f"{waiting} workflows await"
-        scene.remarks.notices.add(f"{subject} a maintainer's approval, and nothing in them has run yet.")
+        inputs.remarks.notices.add(f"{subject} a maintainer's approval, and nothing in them has run yet.")
     return merge(report for report, _ in results), sum(running for _, running in results)
 
 
-class _Jobs:
-    def __init__(self, scene: Scene, trunk: Trunk) -> None:
-        self._scene = scene
+class _CiJobs:
+    def __init__(self, inputs: ReviewInputs, trunk: Trunk) -> None:
+        self._inputs = inputs
         self._trunk = trunk
-        self._fresh = CI_JOBS in scene.fresh
+        self._fresh = CI_JOBS in inputs.fresh
         self._turns = asyncio.Semaphore(_LOGS_AT_ONCE)
         self._logs: Once[frozenset[str] | None] = Once()
 
@@ -61,18 +61,18 @@ class _Jobs:
             return report, 0
         return report if report.findings else Report(), max(1, sum(job.status != "completed" for job in jobs))
 
-    async def _latest_jobs(self, run: Run) -> list[RunJob]:
+    async def _latest_jobs(self, run: Run) -> list[CiJob]:
         jobs = {job.name: job for job in sorted(await self._listed(run), key=lambda job: (job.run_attempt, job.id))}
         # A new attempt lists a job only once it is due, and until then the old failure is no longer news.
         return [job for job in jobs.values() if run.finished or job.run_attempt >= run.run_attempt]
 
-    async def _classify(self, run: Run, jobs: Sequence[RunJob]) -> Report:
-        config = self._scene.config
+    async def _classify(self, run: Run, jobs: Sequence[CiJob]) -> Report:
+        config = self._inputs.config
         head = await self._results(run, jobs, None)
         if run.finished and not any(job.conclusion in FAILED for job in head):
             # It failed before any job did, as when its file is not valid.
             conclusion = "cancelled" if run.conclusion == "cancelled" else "startup_failure"
-            head = [JobResult(run.title, "", conclusion, self._scene.subject.url_of(run), sha=run.head_sha)]
+            head = [JobResult(run.title, "", conclusion, self._inputs.subject.url_of(run), sha=run.head_sha)]
         keys = {job_key("", job.name) for job in head if job.conclusion in _HAS_ERRORS}
         if not keys:
             return classify_jobs(head, None, config)
@@ -82,7 +82,7 @@ class _Jobs:
             found = await self._results(other, await self._listed(other), keys) if other else []
             return [replace(job, workflow=run.title) for job in found]
 
-        recent = await self._trunk.of_workflow(run, self._scene.subject.base_branch)
+        recent = await self._trunk.of_workflow(run, self._inputs.subject.base_branch)
         recent = [other for other in recent if _has_result(other)][:_RECENT_RUNS]
         base_run = await self._base_run(run)
         base, *history = await together(results_of(other) for other in (base_run, *recent))
@@ -92,23 +92,25 @@ class _Jobs:
 
     async def _base_run(self, head: Run) -> Run | None:
         """A workflow checks out either the test merge or the head, so a failure may come from either's base."""
-        scene = self._scene
-        at_merge_base = [run for run in await self._trunk.at(scene.merge_base) if run.workflow == head.workflow]
+        inputs = self._inputs
+        at_merge_base = [run for run in await self._trunk.at(inputs.merge_base) if run.workflow == head.workflow]
         candidates = [run for run in at_merge_base if _has_result(run)][:1]
-        async for run in self._trunk.contained(head, scene.subject.base_branch, same_workflow=True):
-            scene.remarks.provisional |= not run.finished
+        async for run in self._trunk.contained(head, inputs.subject.base_branch, same_workflow=True):
+            inputs.remarks.provisional |= not run.finished
             if _has_result(run):
                 candidates.append(run)
                 break
         return next((run for run in candidates if run.conclusion in FAILED), next(iter(candidates), None))
 
-    async def _listed(self, run: Run) -> list[RunJob]:
-        site = self._scene.site
+    async def _listed(self, run: Run) -> list[CiJob]:
+        session = self._inputs.session
         if not (version := version_of(run)):
-            return await site.api.jobs(run.id)
-        return await site.memo(f"jobs/{version}", list[RunJob], lambda: site.api.jobs(run.id), fresh=self._fresh)
+            return await session.api.ci_jobs(run.id)
+        return await session.memo(
+            f"jobs/{version}", list[CiJob], lambda: session.api.ci_jobs(run.id), fresh=self._fresh
+        )
 
-    async def _results(self, run: Run, jobs: Sequence[RunJob], keys: Collection[str] | None) -> list[JobResult]:
+    async def _results(self, run: Run, jobs: Sequence[CiJob], keys: Collection[str] | None) -> list[JobResult]:
         jobs = [job for job in jobs if keys is None or job_key("", job.name) in keys]
         failed = [job for job in jobs if job.conclusion in _HAS_ERRORS][:_MOST_LOGS]
         errors = dict(zip(failed, await together(self._errors(run, job) for job in failed), strict=True))
@@ -117,7 +119,7 @@ class _Jobs:
                 workflow=run.title,
                 name=job.name,
                 conclusion=job.conclusion,
-                url=job.html_url or f"{self._scene.subject.url_of(run)}/job/{job.id}",
+                url=job.html_url or f"{self._inputs.subject.url_of(run)}/job/{job.id}",
                 attempt=job.run_attempt,
                 id=job.id,
                 sha=run.head_sha,
@@ -127,20 +129,20 @@ class _Jobs:
             for job in jobs
         ]
 
-    async def _errors(self, run: Run, job: RunJob) -> frozenset[str] | None:
-        site = self._scene.site
+    async def _errors(self, run: Run, job: CiJob) -> frozenset[str] | None:
+        session = self._inputs.session
 
         async def read() -> frozenset[str]:
             async with self._turns:
-                with site.workspace.scratch() as folder:
-                    await site.api.download_log(job.id, folder / "log", _LARGEST_LOG)
+                with session.workspace.scratch() as folder:
+                    await session.api.download_log(job.id, folder / "log", _LARGEST_LOG)
                     return await asyncio.wrap_future(_READER.submit(_read_log, folder / "log"))
 
         async def load() -> frozenset[str] | None:
             try:
-                return await site.memo(f"log/{run.head_sha}/{job.id}", frozenset[str], read, fresh=self._fresh)
+                return await session.memo(f"log/{run.head_sha}/{job.id}", frozenset[str], read, fresh=self._fresh)
             except Unavailable as error:
-                self._scene.remarks.trouble = str(error)
+                self._inputs.remarks.trouble = str(error)
             except Refused:
                 pass
             return None

@@ -5,15 +5,16 @@ import contextlib
 import logging
 from collections.abc import AsyncIterator, Iterator, Sequence
 
-from handlers import dispatch
 from handlers.analysis import Analyzer
+from handlers.entry import dispatch
+from handlers.entry.sweep import missed_work
 from handlers.github.connection import connect
 from handlers.github.credentials import GitHubApp
 from handlers.github.errors import Refused, Uninstalled
 from handlers.github.repository import Repository, installed_repositories
-from handlers.site import Site
-from handlers.sweep import missed_work
-from handlers.work import Job, Origin, TryLater
+from handlers.review.session import RepoSession
+from handlers.work.errors import TryLater
+from handlers.work.jobs import Job, Origin
 
 logger = logging.getLogger(__name__)
 
@@ -27,7 +28,7 @@ class Service:
     async def run(self, job: Job) -> Sequence[Job]:
         """Returns the jobs that follow from it. Raises TryLater if it should run again."""
         with _unless_gone():
-            done = await dispatch.carry_out(await self._site(job.origin), job)
+            done = await dispatch.carry_out(await self._session(job.origin), job)
             # What could be checked is published, and the rest may come another time.
             if done.published and (trouble := done.published.outcome.remarks.trouble):
                 raise TryLater(0, trouble)
@@ -36,7 +37,7 @@ class Service:
 
     async def give_up(self, job: Job, reason: str) -> None:
         with _unless_gone():
-            await dispatch.give_up(await self._site(job.origin), job, reason)
+            await dispatch.give_up(await self._session(job.origin), job, reason)
 
     async def sweep(self) -> Sequence[Job]:
         """The jobs that lost events would have made. One repository's trouble holds up no other."""
@@ -47,13 +48,13 @@ class Service:
                     for repository in await installed_repositories(self._app.client(installation)):
                         origin = Origin(installation=installation, repository=repository)
                         with _until_next_sweep():
-                            jobs += await missed_work(await self._site(origin), origin)
+                            jobs += await missed_work(await self._session(origin), origin)
         return jobs
 
-    async def _site(self, origin: Origin) -> Site:
+    async def _session(self, origin: Origin) -> RepoSession:
         installation = origin["installation"]
         api = Repository(self._app.client(installation), origin["repository"])
-        return Site(api, self._analyzer.workspace(installation), await self._app.identity(), self._deep_turn)
+        return RepoSession(api, self._analyzer.workspace(installation), await self._app.identity(), self._deep_turn)
 
 
 @contextlib.asynccontextmanager

@@ -10,6 +10,8 @@ import msgspec
 from msgspec import Struct
 
 CHECK_NAME = "wheeltapper"
+RERUN_BUTTON = "rerun"
+DEEP_BUTTON = "deep"
 FORMAT = 1
 
 

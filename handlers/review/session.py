@@ -16,11 +16,11 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Site:
+class RepoSession:
     api: Repository
     workspace: Workspace
     identity: Identity
-    # Held during a deep scan. All of a process's sites share it, which leaves room for ordinary reviews.
+    # Held during a deep scan. All of a process's sessions share it, which leaves room for ordinary reviews.
     deep_turn: asyncio.Lock = field(default_factory=asyncio.Lock)
     # When we run as a workflow: its file. Its runs are not the pull request's CI.
     own_workflow: str = ""

@@ -8,16 +8,16 @@ from checks.explain import explain
 from checks.model import InputError, code
 from checks.report.escape import prose
 from checks.spelling import suggestion
+from handlers.entry.reviewing import MOST_REQUESTS, REQUEST_SECONDS, is_one_too_many, review_pull, was_served
+from handlers.events.slash import PREFIX
 from handlers.github.client import retrying_lost
 from handlers.github.errors import Refused
 from handlers.github.types import Pull
 from handlers.publish.check_run import records_of
 from handlers.publish.outcome import Published
+from handlers.review.session import RepoSession
 from handlers.review.subject import Subject
-from handlers.reviewing import MOST_REQUESTS, REQUEST_SECONDS, is_one_too_many, review_pull, was_served
-from handlers.site import Site
-from handlers.slash import PREFIX
-from handlers.work import AnswerCommand, Command, Request
+from handlers.work.jobs import AnswerCommand, Command, Request
 
 ACCEPTED, FORBIDDEN, NOT_NOW = "+1", "-1", "confused"
 
@@ -38,29 +38,29 @@ _REPLY_MARK = "<!-- wheeltapper-reply v1 {comment} {at} -->"
 _REPLY = re.compile(_REPLY_MARK.format(comment=r"(\d+)", at=r"(\d+)"))
 
 
-async def answer_command(site: Site, job: AnswerCommand) -> Published | None:
-    receipt, request = await _consider(site, job)
+async def answer_command(session: RepoSession, job: AnswerCommand) -> Published | None:
+    receipt, request = await _consider(session, job)
     # The comment may be gone, or the conversation locked.
     with contextlib.suppress(Refused):
-        await site.api.react(job.comment, receipt)
-    return await review_pull(site, job.number, request) if request else None
+        await session.api.react(job.comment, receipt)
+    return await review_pull(session, job.number, request) if request else None
 
 
-async def may_command(site: Site, pull: Pull, user: str) -> bool:
-    return user.lower() == pull.user.login.lower() or await site.api.may_write(user)
+async def may_command(session: RepoSession, pull: Pull, user: str) -> bool:
+    return user.lower() == pull.user.login.lower() or await session.api.may_write(user)
 
 
-async def _consider(site: Site, job: AnswerCommand) -> tuple[str, Request | None]:
+async def _consider(session: RepoSession, job: AnswerCommand) -> tuple[str, Request | None]:
     """The receipt, and the review to make, if any. What needs only a reply gets it here."""
-    pull = await site.api.pull(job.number)
-    if not await may_command(site, pull, job.user):
+    pull = await session.api.pull(job.number)
+    if not await may_command(session, pull, job.user):
         return FORBIDDEN, None
-    subject, wish = Subject.of_pull(pull, site.api.name), _understand(job)
+    subject, wish = Subject.of_pull(pull, session.api.name), _understand(job)
     if isinstance(wish, Request) and subject.is_open:
-        records = await records_of(site, subject)
+        records = await records_of(session, subject)
         return (NOT_NOW, None) if is_one_too_many(wish, records) and not was_served(wish, records) else (ACCEPTED, wish)
     text = wish if isinstance(wish, str) else "This pull request is closed, so it is not reviewed."
-    return ACCEPTED if await retrying_lost(lambda: _reply(site, job, text)) else NOT_NOW, None
+    return ACCEPTED if await retrying_lost(lambda: _reply(session, job, text)) else NOT_NOW, None
 
 
 def _understand(job: AnswerCommand) -> Request | str:
@@ -88,13 +88,13 @@ def _with_help(problem: str) -> str:
     return f"{prose(problem[0].upper() + problem[1:])}\n\n{_HELP}"
 
 
-async def _reply(site: Site, job: AnswerCommand, text: str) -> bool:
+async def _reply(session: RepoSession, job: AnswerCommand, text: str) -> bool:
     """Reply once, unless there have been too many replies of late."""
-    marks = (_REPLY.match(one.body) for one in await site.api.comments(job.number) if site.identity.wrote(one))
+    marks = (_REPLY.match(one.body) for one in await session.api.comments(job.number) if session.identity.wrote(one))
     answered = {int(mark[1]): int(mark[2]) for mark in marks if mark}
     if job.comment in answered:
         return True
     if sum(abs(job.at - at) < REQUEST_SECONDS for at in answered.values()) >= MOST_REQUESTS:
         return False
-    await site.api.add_comment(job.number, f"{_REPLY_MARK.format(comment=job.comment, at=job.at)}\n{text}")
+    await session.api.add_comment(job.number, f"{_REPLY_MARK.format(comment=job.comment, at=job.at)}\n{text}")
     return True

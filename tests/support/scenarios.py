@@ -1,4 +1,4 @@
-"""Small scenes on the stand-in for tests of the queue."""
+"""Small scenarios on the stand-in for tests of the queue."""
 
 import re
 import threading

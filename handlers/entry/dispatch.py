@@ -1,0 +1,48 @@
+"""Carry out one job, whichever door it came through."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from handlers.entry.commands import answer_command, may_command
+from handlers.entry.reviewing import read_pull, report_giving_up, review_pull, review_subject
+from handlers.entry.sweep import pulls_at, wanting_baseline
+from handlers.publish.outcome import Published
+from handlers.review.session import RepoSession
+from handlers.review.subject import Subject
+from handlers.work.jobs import AnswerCommand, Command, FindPulls, Job, ReviewMergeGroup, ReviewPull, RevisitPulls
+
+
+class Done(Struct, frozen=True):
+    published: Published | None = None
+    followers: Sequence[Job] = ()
+
+
+async def carry_out(session: RepoSession, job: Job) -> Done:
+    match job:
+        case ReviewPull():
+            return Done(await review_pull(session, job.number, job.request))
+        case AnswerCommand():
+            return Done(await answer_command(session, job))
+        case ReviewMergeGroup():
+            return Done(await review_subject(session, Subject.of_group(job), job.request))
+        case FindPulls():
+            return Done(followers=await pulls_at(session, job))
+        case RevisitPulls():
+            return Done(followers=await wanting_baseline(session, job))
+
+
+async def give_up(session: RepoSession, job: Job, reason: str) -> Published | None:
+    """Say so where the job's result would have gone. The sweep makes up for a search that failed."""
+    match job:
+        case ReviewPull():
+            return await report_giving_up(
+                session, await read_pull(session, job.number), reason, asked=bool(job.request)
+            )
+        case ReviewMergeGroup():
+            return await report_giving_up(session, Subject.of_group(job), reason, asked=bool(job.request))
+        case AnswerCommand(command=Command("rerun" | "deep")):
+            pull = await session.api.pull(job.number)
+            if await may_command(session, pull, job.user):
+                return await report_giving_up(session, Subject.of_pull(pull, session.api.name), reason, asked=True)
+    return None
