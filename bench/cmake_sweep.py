@@ -16,7 +16,7 @@ from checks.config import Config
 from checks.model import InputError, Report, Severity, Status
 from checks.report.escape import plain
 from checks.report.grouping import location
-from checks.source.cmake.projects import ParseCache
+from checks.source.cmake.evaluation.projects import ParseCache
 from checks.source.git import CommitTree, Git
 
 _PATHS = (":(glob)**/CMakeLists.txt", ":(glob)**/*.cmake", ":(glob)**/*.cmake.in")

@@ -69,7 +69,7 @@ RULES = (
     Rule("version-floor", "build-config", Input.REVISION),
     Rule("cuda-architectures", "build-config", Input.REVISION),
     Rule("untyped-library", "build-config", Input.REVISION),
-    Rule("lost-usage-requirements", "build-config", Input.CHANGE),
+    Rule("lost-usage-requirements", "build-config", Input.REVISION),
     Rule("job-failed", CI_JOBS, Input.JOB_LOGS),
 )
 

@@ -76,6 +76,15 @@ class Place(Struct, frozen=True):
         return f"{self.path}:{self.line}" if self.line else self.path
 
 
+class Edit(Struct, frozen=True):
+    """A replacement in one of the head's files. `offset` counts the characters of its decoded text."""
+
+    path: str
+    offset: int
+    old: str
+    new: str
+
+
 class Finding(Struct, frozen=True, kw_only=True):
     rule: str
     severity: Severity
@@ -95,6 +104,11 @@ class Finding(Struct, frozen=True, kw_only=True):
     links: tuple[Link, ...] = ()
     # Inherited, but gone from the base branch's tip, so a rebase would cure it.
     fixed_on_tip: bool = False
+    # For `--patch`: the mechanical fix, or why none can be trusted. An obstacle outweighs the edits.
+    edits: tuple[Edit, ...] = ()
+    obstacle: str = ""
+    # Of doubles that are equally grave the lowest is kept, such as the one that fails first.
+    precedence: tuple[int, ...] = ()
 
     @property
     def check(self) -> str:

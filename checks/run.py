@@ -1,18 +1,22 @@
 """The runner: calls the catalog's rules on their subjects, removes doubles, triages, and applies the doubt policy.
 
-A rule is a module with `check(subject) -> Iterator[Finding | Unchecked]`. It may also have `applies(subject) -> bool`,
-which takes the place of the subject's `in_scope`.
+A rule is a module with `check(subject) -> Iterator[Finding | Unchecked]`. It may also have:
+
+- `applies(subject) -> bool`, which takes the place of the subject's `in_scope`;
+- `coverage(subject) -> Iterator[str]`, phrases for what a deep scan checked;
+- `combine(findings, head_subject) -> Iterator[Finding]`, to fold findings that had to be triaged one by one.
 """
 
 from collections.abc import Iterable, Sequence
 from importlib import import_module
+from types import ModuleType
 from typing import NamedTuple, Protocol
 
 from msgspec.structs import replace
 
-from checks.catalog import RULES, Input
+from checks.catalog import RULES, SOURCE_INPUTS, Input, Rule
 from checks.config import Config
-from checks.model import Finding, Report, Status, Unchecked
+from checks.model import Finding, Report, Severity, Status, Unchecked
 from checks.triage import triage
 
 
@@ -37,14 +41,23 @@ class Subject(Protocol):
 class _Evidence(NamedTuple):
     findings: list[Finding]
     unchecked: list[Unchecked]
-    checks: frozenset[str]
+    # The rules that had something to judge.
+    rules: dict[Rule, ModuleType]
+    coverage: list[str]
+
+    def report(self, findings: Iterable[Finding], causes: Iterable[Unchecked] = ()) -> Report:
+        return Report(
+            findings=tuple(findings),
+            unchecked=tuple(dict.fromkeys((*self.unchecked, *causes))),
+            checks=frozenset(rule.check for rule in self.rules),
+            deep=tuple(self.coverage),
+        )
 
 
 def run_once(kind: Input, subject: Subject) -> Report:
     """For a subject that holds both head and base. What is found is new."""
     found = _detect(kind, [subject])
-    findings = tuple(replace(finding, status=Status.NEW) for finding in found.findings)
-    return Report(findings=findings, unchecked=tuple(found.unchecked), checks=found.checks)
+    return found.report(replace(finding, status=Status.NEW) for finding in found.findings)
 
 
 def run_on_both(kind: Input, head: Sequence[Subject], base: Sequence[Subject] | None) -> Report:
@@ -55,14 +68,28 @@ def run_on_both(kind: Input, head: Sequence[Subject], base: Sequence[Subject] | 
     ours = _detect(kind, head)
     theirs = None if base is None else _detect(kind, base)
     unread_at_base = theirs.unchecked if theirs else []
-    findings, unchecked = [], list(ours.unchecked)
+    is_source = kind in SOURCE_INPUTS
+    if is_source:
+        # A tree may keep an unreadable file for years. What both sides lack cannot be the difference between them.
+        unread = {item.what for item in ours.unchecked}
+        unread_at_base = [item for item in unread_at_base if item.what not in unread]
+    findings: list[Finding] = []
+    causes: list[Unchecked] = []
     for finding in triage(ours.findings, theirs.findings if theirs else None):
-        if finding.status is Status.NEW and (causes := _hiding(finding, unread_at_base)):
+        # A source rule's warning is a guess: no reason to block, and if inherited, for deep scans only.
+        is_guess = is_source and finding.severity is not Severity.ERROR
+        if finding.status is Status.NEW and (hiding := _hiding(finding, unread_at_base)):
             findings.append(replace(finding, status=Status.UNCLASSIFIED))
-            unchecked += (replace(item, what=f"on the base, {item.what}") for item in causes)
-        elif finding.status is not Status.FIXED or not _hiding(finding, ours.unchecked):
+            causes += (replace(i, what=f"on the base, {i.what}", blocking=i.blocking and not is_guess) for i in hiding)
+        elif finding.status is Status.FIXED:
+            findings += [] if _hiding(finding, ours.unchecked) else [finding]
+        elif not (finding.status is Status.BROKEN_TRUNK and is_guess) or head[0].deep:
             findings.append(finding)
-    return Report(findings=tuple(findings), unchecked=tuple(dict.fromkeys(unchecked)), checks=ours.checks)
+    for rule, module in ours.rules.items():
+        if hasattr(module, "combine"):
+            own = [finding for finding in findings if finding.rule == rule.id]
+            findings = [*(finding for finding in findings if finding.rule != rule.id), *module.combine(own, head[0])]
+    return ours.report(findings, causes)
 
 
 def _hiding(finding: Finding, unchecked: Iterable[Unchecked]) -> list[Unchecked]:
@@ -75,9 +102,7 @@ def _hiding(finding: Finding, unchecked: Iterable[Unchecked]) -> list[Unchecked]
 
 
 def _detect(kind: Input, subjects: Sequence[Subject]) -> _Evidence:
-    findings: dict[object, Finding] = {}
-    unchecked: list[Unchecked] = []
-    checks = set()
+    found = _Evidence([], [], {}, [])
     for subject in subjects:
         for rule in RULES:
             if rule.input is not kind or rule.check in subject.config.disable or (rule.deep and not subject.deep):
@@ -85,21 +110,38 @@ def _detect(kind: Input, subjects: Sequence[Subject]) -> _Evidence:
             module = import_module(rule.module)
             if not (module.applies(subject) if hasattr(module, "applies") else subject.in_scope):
                 continue
-            checks.add(rule.check)
-            for item in module.check(subject):
-                if isinstance(item, Unchecked):
-                    unchecked.append(item)
-                else:
-                    _keep_gravest(findings, item)
-        unchecked += subject.unchecked
-    return _Evidence(list(findings.values()), list(dict.fromkeys(unchecked)), frozenset(checks))
+            items = list(module.check(subject))
+            coverage = list(module.coverage(subject)) if hasattr(module, "coverage") else []
+            findings = [item for item in items if isinstance(item, Finding)]
+            # A rule that could only say what it did not read has passed nothing.
+            if findings or coverage or not items:
+                found.rules[rule] = module
+            found.findings.extend(findings)
+            found.unchecked.extend(item for item in items if isinstance(item, Unchecked))
+            found.coverage.extend(coverage)
+        found.unchecked.extend(subject.unchecked)
+    return found._replace(findings=_without_doubles(found.findings))
 
 
-def _keep_gravest(findings: dict[object, Finding], finding: Finding) -> None:
+def _without_doubles(findings: Iterable[Finding]) -> list[Finding]:
     """A line may be evaluated many times, and the architectures of a universal file share their faults.
 
-    The same identity in another place is a further copy of the fault, which triage has to count.
+    The same identity in another place or spelling is a further copy of the fault, which triage has to count. On one
+    line it is one fault, whichever rules of a check see it.
     """
-    key = (finding.rule, finding.identity, finding.path, finding.line)
-    if key not in findings or finding.severity.rank > findings[key].severity.rank:
-        findings[key] = finding
+    doubles: dict[object, list[Finding]] = {}
+    for finding in findings:
+        rules = finding.check if finding.line else finding.rule
+        key = (rules, finding.identity, finding.subject, finding.path, finding.line)
+        doubles.setdefault(key, []).append(finding)
+    return [_joined(same) if len(same) > 1 else same[0] for same in doubles.values()]
+
+
+def _joined(doubles: list[Finding]) -> Finding:
+    """The gravest, with the edits of all: a line may spell a name twice."""
+    gravest = min(doubles, key=lambda finding: (-finding.severity.rank, finding.precedence))
+    edits = tuple(dict.fromkeys(edit for finding in doubles for edit in finding.edits))
+    obstacle = next((finding.obstacle for finding in doubles if finding.obstacle), "")
+    if len({(edit.path, edit.offset) for edit in edits}) < len(edits):
+        obstacle = "the line is used by builds that know the target under different names"
+    return replace(gravest, edits=edits, obstacle=obstacle)

@@ -7,13 +7,15 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from checks.catalog import SOURCE_CHECKS
+from checks.catalog import SOURCE_CHECKS, Input
 from checks.config import Config
-from checks.model import Finding, Progress, Report, Status, Unchecked, merge, no_progress
-from checks.rules.rule_list import check_build_rules
-from checks.rules.target_rename.check import check_target_rename
-from checks.source.change import Change, Side
-from checks.source.cmake.projects import ParseCache
+from checks.model import Progress, Report, Status, code, merge, no_progress
+from checks.run import run_on_both, run_once
+from checks.source.change import Change
+from checks.source.cmake.evaluation.projects import ParseCache
+from checks.source.patch import patch
+from checks.source.revision import Revision
+from checks.source.snapshot import Snapshot
 from checks.tree import SourceTree
 
 if TYPE_CHECKING:
@@ -37,18 +39,38 @@ def check_source(
 
     `tip` is the base branch's tip if it has moved on. `parsed` lets a run over many changes parse each file once.
     """
-    head_side = Side(head, {}, {} if parsed is None else parsed)
-    change = Change(head_side.beside(base), head_side, config, deep=deep, index=index, progress=progress)
+    if SOURCE_CHECKS.issubset(config.disable):
+        return Report()
+    after = Snapshot(head, {}, {} if parsed is None else parsed)
+    before = after.beside(base)
+    moved_on = before.beside(tip) if tip else None
+    change = Change(before, after, config, tip=moved_on, deep=deep, index=index, progress=progress)
+    revision = Revision(change)
+    start = Report(cmake_files=len(after.cmake_files), deep=("build settings in the whole tree",) if deep else ())
     with _collector_paused():
         progress(_TASK, 0, 2)
-        renames = check_target_rename(change, change.base.beside(tip) if tip else None)
+        start = replace(start, unchecked=tuple(change.unchecked))
+        of_change = run_once(Input.CHANGE, change)
         progress(_TASK, 1, 2)
-        report = merge([renames, check_build_rules(change)])
+        of_revisions = run_on_both(Input.REVISION, [revision], [revision.other])
         progress(_TASK, 2, 2)
-        if change.cmake_changed or deep:
-            findings = tuple(_without_false_triage(report.findings, change))
-            report = replace(report, findings=findings, unchecked=(*_gaps(change), *report.unchecked))
-    return replace(report, cmake_files=len(head_side.cmake_files))
+    return _with_patch(merge([start, of_change, of_revisions]), change)
+
+
+def _with_patch(report: Report, change: Change) -> Report:
+    """Gather the edits and obstacles of the findings that are the change's to mend."""
+    findings = sorted(report.findings, key=lambda finding: (finding.path or "", finding.line or 0, finding.subject))
+    wanted = [
+        finding
+        for finding in findings
+        if finding.status is Status.NEW and not any(entry.covers(finding) for entry in change.config.ignore)
+    ]
+    return replace(
+        report,
+        findings=tuple(findings),
+        patch=patch(change.head, (edit for finding in wanted if not finding.obstacle for edit in finding.edits)),
+        needs_person=tuple(f"{f.path}:{f.line}: {code(f.subject)}: {f.obstacle}" for f in wanted if f.obstacle),
+    )
 
 
 @contextmanager
@@ -61,25 +83,3 @@ def _collector_paused() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
-
-
-def _gaps(change: Change) -> Iterator[Unchecked]:
-    at_head = change.head.graph.gaps
-    for gap in at_head:
-        yield Unchecked(gap.path, gap.reason, gap.general or gap.path in change.changed, SOURCE_CHECKS)
-    listed = {change.base_path(gap.path) for gap in at_head}
-    for gap in change.base.graph.gaps:
-        if gap.path not in listed:
-            yield Unchecked(gap.path, f"at the base, {gap.reason}", False, SOURCE_CHECKS)
-
-
-def _without_false_triage(findings: tuple[Finding, ...], change: Change) -> Iterator[Finding]:
-    """A fault is not fixed because the head's file is unreadable, nor new because the base's file is missing."""
-    unread_at_head = {gap.path for gap in change.head.graph.gaps}
-    missing_at_base = {gap.path for gap in change.base.graph.gaps} - change.base.graph.scripts.keys()
-    for finding in findings:
-        unproven = finding.check != "target-rename" and change.base_path(finding.path or "") in missing_at_base
-        if finding.status is Status.NEW and unproven:
-            yield replace(finding, status=Status.UNCLASSIFIED)
-        elif finding.status is not Status.FIXED or finding.path not in unread_at_head:
-            yield finding

@@ -46,7 +46,6 @@ class Knowledge(Table, frozen=True):
     registry: tuple[StaticRegistry, ...]
     narrow_link: tuple[NarrowLink, ...]
     cuda_functions: dict[int, tuple[str, ...]]
-    legacy_manylinux: dict[str, int]
     image_glibc: dict[str, int]
     cibuildwheel: Cibuildwheel
 

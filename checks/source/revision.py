@@ -1,55 +1,93 @@
-"""Running a rule on both sides of a change, and keeping what the pull request should hear of."""
+"""The subject of the rules that read one revision. Everything costly is worked out on first use."""
 
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
-from msgspec.structs import replace
+from checks.catalog import SOURCE_CHECKS
+from checks.model import Unchecked
+from checks.source.build.cuda_calls import Use, unguarded_uses
+from checks.source.build.cuda_files import Exposure
+from checks.source.build.packaging import Packaging, find_packaging
+from checks.source.change import Change
+from checks.source.cmake.graph import Graph, Target
+from checks.source.recipes.selection import MAX_DEEP_READS, MAX_READS
 
-from checks.model import Finding, Report, Severity, Status, Unchecked
-from checks.source.change import Change, Side
-from checks.source.cmake.graph import Call, Graph, Target
-from checks.source.cmake.values import assigned_values
-from checks.source.cmake.words import Word
-from checks.source.links import is_for_users
-from checks.triage import triage
+if TYPE_CHECKING:
+    from checks.source.recipes.baselines import Libc
+    from checks.source.recipes.reader import Reader
+    from checks.source.recipes.shell import Builder
+    from checks.source.recipes.survey import Requirements, Survey
 
 
 class Revision:
-    """One side of a change. Identities use the base's names, so that they survive a move or a rename."""
+    """The head or the base of a change. Identities use the base's names, so that they survive a move or a rename."""
 
-    def __init__(self, change: Change, side: Side) -> None:
+    def __init__(self, change: Change, head: "Revision | None" = None) -> None:
+        """Without `head` this is the head, and `other` is its base."""
         self.change = change
-        self.side = side
         self.config = change.config
+        self.deep = change.deep
+        self.is_head = head is None
+        self.tree = change.head if self.is_head else change.base
         self._old_names: dict[str, str] = {}
+        self.head: Revision = head or self
+        self.other: Revision = head or Revision(change, self)
+
+    @property
+    def in_scope(self) -> bool:
+        return (self.change.cmake_changed or self.deep) and self.change.has_cmake
+
+    @property
+    def unchecked(self) -> Iterator[Unchecked]:
+        if self.is_head:
+            yield from self.change.unread_at_head
+        elif self.in_scope:
+            yield from (Unchecked(one.path, one.reason, True, SOURCE_CHECKS) for one in self.graph.problems)
 
     @property
     def graph(self) -> Graph:
-        return self.side.graph
+        return self.tree.graph
 
     @cached_property
-    def products(self) -> list[Target]:
-        """The targets that are neither imported nor tests, examples or benchmarks."""
-        return list(filter(is_for_users, self.graph.all_targets()))
+    def packaging(self) -> Packaging:
+        return find_packaging(self.tree)
 
-    def settings(self, *variables: str) -> Iterator[tuple[Call, Sequence[Word]]]:
-        """Each call that sets or extends one of these variables, and the values that it gives."""
-        return ((call, assigned_values(call)) for name in variables for call in self._assignments.get(name, ()))
+    @property
+    def cuda_files(self) -> dict[str, Exposure]:
+        return self.change.cuda_files.head if self.is_head else self.change.cuda_files.base
 
     @cached_property
-    def _assignments(self) -> dict[str, list[Call]]:
-        found = defaultdict(list)
-        for call in self.graph.calls_of("set", "option"):
-            found[call.args[0].text].append(call)
-        for call in self.graph.calls_of("list", "string"):
-            if len(call.args) > 2 and call.args[0].text in ("APPEND", "PREPEND"):
-                found[call.args[1].text].append(call)
-        return found
+    def cuda_calls(self) -> dict[str, list[Use]]:
+        """For each of `cuda_files` that could be read."""
+        return {path: unguarded_uses(text) for path, text in self.tree.texts(self.cuda_files).items()}
+
+    @cached_property
+    def repairs(self) -> "tuple[Reader, list[tuple[Libc, Builder]]]":
+        """The tag that each repair step asks for and where its wheel is built, with the reader of those files."""
+        # Few changes get here, and these bring in the parsers.
+        from checks.source.recipes.reader import Reader
+        from checks.source.recipes.repairs import find_repairs
+
+        reader = Reader(self.tree, MAX_DEEP_READS if self.deep else MAX_READS)
+        paths = [path for path in self.change.recipe_paths or () if path in reader.files]
+        return reader, list(find_repairs(reader, paths))
+
+    @cached_property
+    def requirements(self) -> "Requirements":
+        # Only a deep scan should pay for importing `packaging`.
+        from checks.source.recipes.survey import Requirements
+
+        return Requirements(self.change, self.tree)
+
+    @cached_property
+    def survey(self) -> "Survey | None":
+        """None offline, or if the head has no requirements."""
+        walker = self.head.requirements.exist and self.change.walker
+        return self.requirements.survey(walker, self.change.progress) if walker else None
 
     def stable_path(self, path: str) -> str:
-        return path if path in self.change.base.files else self.change.base_path(path)
+        return self.change.stable_path(path)
 
     def stable_name(self, target: Target) -> str:
         if target.name in self.change.base.graph.targets:
@@ -71,62 +109,3 @@ class Revision:
                 if likeness >= 0.5 and likeness > best:
                     best, name = likeness, old.name
         return name
-
-
-class Sides(NamedTuple):
-    """What every rule is given. All get the same one, so that they share what a revision has worked out."""
-
-    change: Change
-    head: Revision
-    base: Revision
-
-    @property
-    def concern_cmake(self) -> bool:
-        return self.change.cmake_changed or (self.change.deep and bool(self.change.head.cmake_files))
-
-
-def compare_graphs(sides: Sides, find: Callable[[Revision], Iterable[Finding]]) -> Report | None:
-    """Run a rule that reads CMake code alone."""
-    change, head, base = sides
-    return judge_graphs(change, find(head), find(base)) if sides.concern_cmake else None
-
-
-def judge_graphs(change: Change, head: Iterable[Finding], base: Iterable[Finding]) -> Report:
-    head_gaps, base_gaps = ({gap.path for gap in side.graph.gaps} for side in (change.head, change.base))
-    return judge(change, head, base, head_whole=head_gaps <= base_gaps, base_whole=base_gaps <= head_gaps)
-
-
-def judge(
-    change: Change, head: Iterable[Finding], base: Iterable[Finding], *, head_whole: bool, base_whole: bool
-) -> Report:
-    """Triage. An inherited guess is for deep scans only, and a side that was not read whole proves no absence."""
-    findings = []
-    for finding in triage(_distinct(head), _distinct(base)):
-        if finding.status is Status.NEW and not base_whole:
-            findings.append(replace(finding, status=Status.UNCLASSIFIED))
-        elif finding.status is Status.FIXED:
-            findings += [finding] if head_whole else []
-        elif finding.status is Status.NEW or finding.severity is Severity.ERROR or change.deep:
-            findings.append(finding)
-    return Report(findings=tuple(findings))
-
-
-def read_whole(side: Side, paths: Collection[str]) -> bool:
-    return len(side.read(paths)) == sum(path in side.files for path in set(paths))
-
-
-def unreadable(change: Change, paths: Collection[str], check: str) -> tuple[Unchecked, ...]:
-    """Those of the head's files that could not be had."""
-    missing = sorted((change.head.files.keys() & paths) - change.head.read(paths).keys())
-    reason = "its content could not be read"
-    return tuple(Unchecked(path, reason, path in change.changed, frozenset({check})) for path in missing)
-
-
-def _distinct(findings: Iterable[Finding]) -> list[Finding]:
-    """One for each line and subject, the gravest: a line may be evaluated many times."""
-    kept: dict[tuple[str | None, int | None, str], Finding] = {}
-    for finding in findings:
-        key = (finding.path, finding.line, finding.subject)
-        if key not in kept or (finding.severity is Severity.ERROR and kept[key].severity is not Severity.ERROR):
-            kept[key] = finding
-    return list(kept.values())

@@ -1,5 +1,7 @@
 """A work tree as a source tree: tracked files as they are on disk, and new files that git does not ignore.
 
+Untracked output of a build is left out: it repeats the names of the revision that was built.
+
 `git status` and `git diff` would run the repository's clean filters, so files are compared with the index here.
 """
 
@@ -20,6 +22,11 @@ _ENTRY = re.compile(
 _OUTSIDE_SPARSE_CHECKOUT = b"S"
 # No rule reads a larger file that is not a build file, so it is not worth hashing.
 _MAX_HASHED_BYTES = 8 << 20
+# A folder with one of these is a build tree, an unpacked sdist, or a virtual or conda environment.
+_OUTPUT_MARKERS = (b"CMakeCache.txt", b"cmake_install.cmake", b"PKG-INFO", b"pyvenv.cfg", b"conda-meta")
+_OUTPUT_FOLDERS = (b"CMakeFiles", b"_deps")
+# How the files start that CMake writes beside the sources, or installs.
+_GENERATED = re.compile(rb"(?:#-+\s*)?# (?:Generated (?:by )?CMake|CMake generated|Install script for)", re.IGNORECASE)
 
 
 class WorkTree:
@@ -33,8 +40,11 @@ class WorkTree:
         self.files: dict[str, str] = {}
         self._add_tracked()
         untracked = self._git.output("ls-files", "-z", "--others", "--exclude-standard", failure="cannot list files")
+        # A tracked folder is source, even if a build ran in it.
+        self._output_folders = dict.fromkeys(self._real_folders, False)
         for path in filter(None, untracked.split(b"\0")):
-            self._add(path, None)
+            if not self._is_output(path):
+                self._add(path, None)
 
     def read(self, paths: Collection[str]) -> Mapping[str, bytes]:
         stored = {path: self.files[path] for path in paths if path in self.files and path not in self._on_disk}
@@ -73,6 +83,24 @@ class WorkTree:
             # Only the checkout's line endings differ.
             blob = entry["blob"].decode()
         self.files[name] = blob
+
+    def _is_output(self, path: bytes) -> bool:
+        if self._is_output_folder(os.path.dirname(path)):
+            return True
+        file = os.path.join(self._top, path)
+        if not path.endswith((b".cmake", b"Makefile")) or os.path.islink(file) or not os.path.isfile(file):
+            return False
+        return _GENERATED.match(self._content(path) or b"") is not None
+
+    def _is_output_folder(self, folder: bytes) -> bool:
+        if folder not in self._output_folders:
+            # The markers are looked for on disk, as git is often told to ignore them and not the rest.
+            self._output_folders[folder] = (
+                self._is_output_folder(os.path.dirname(folder))
+                or os.path.basename(folder) in _OUTPUT_FOLDERS
+                or any(os.path.lexists(os.path.join(self._top, folder, marker)) for marker in _OUTPUT_MARKERS)
+            )
+        return self._output_folders[folder]
 
     def _is_real_folder(self, folder: bytes) -> bool:
         if folder not in self._real_folders:

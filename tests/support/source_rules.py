@@ -6,9 +6,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
+from checks.cmake.check import check_source
 from checks.config import Config, Dependency
-from checks.rules.rule_list import check_build_rules
-from checks.source.change import Change, Side
 from tests.support.tools import require
 
 HEADER = "cmake_minimum_required(VERSION 3.20)\nproject(demo C)\n"
@@ -31,8 +30,7 @@ class Tree:
 
 def report(base, head, config=DEFAULTS, *, deep=False, index=None):
     base, head = (tree if isinstance(tree, Tree) else Tree(tree) for tree in (base, head))
-    side = Side(head, {}, {})
-    return check_build_rules(Change(side.beside(base), side, config, deep=deep, index=index))
+    return check_source(base, head, config, deep=deep, index=index)
 
 
 def findings(rule, base, head, config=DEFAULTS, **options):

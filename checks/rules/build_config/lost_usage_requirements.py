@@ -5,14 +5,14 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
-from checks.model import Finding, Place, Report, Severity, code
-from checks.source.change import Change
+from checks.model import Finding, Place, Severity, code
+from checks.phrases import and_more
 from checks.source.cmake.graph import Call, Graph, LinkItem, Target
-from checks.source.cmake.values import shown_path
+from checks.source.cmake.queries.links import is_external, source_paths
+from checks.source.cmake.queries.usage import KINDS, Usage, passed_on, received
+from checks.source.cmake.queries.values import shown_path
 from checks.source.knowledge import Loss, knowledge
-from checks.source.links import is_external, source_paths
-from checks.source.revision import Revision, Sides, judge_graphs
-from checks.source.usage import KINDS, Usage, passed_on, received
+from checks.source.revision import Revision
 
 _RULE = "lost-usage-requirements"
 _NAMED_VALUES = 3
@@ -20,11 +20,10 @@ _NAMED_VALUES = 3
 _BARE_ITEM = re.compile(r"-.*|.*/.*|\$<.*|m|dl|rt|pthread|\$\{CMAKE_DL_LIBS\}")
 
 
-def lost_usage_requirements(sides: Sides) -> Report | None:
-    change, head, base = sides
-    if not sides.concern_cmake:
-        return None
-    return judge_graphs(change, [*_narrow_links(head), *_swaps(change, head)], _narrow_links(base))
+def check(revision: Revision) -> Iterator[Finding]:
+    yield from _narrow_links(revision)
+    if revision.is_head:
+        yield from _swaps(revision)
 
 
 def _narrow_links(revision: Revision) -> Iterator[Finding]:
@@ -58,10 +57,10 @@ def _commands_on(target: Target) -> Iterator[Call]:
     yield from (setting.call for settings in target.properties.values() for setting in settings)
 
 
-def _swaps(change: Change, head: Revision) -> Iterator[Finding]:
+def _swaps(head: Revision) -> Iterator[Finding]:
     """Links between the repository's own targets, where the graph says what each passes on."""
     for target in head.graph.all_targets():
-        earlier = change.base.graph.targets.get(target.name, ())
+        earlier = head.other.graph.targets.get(target.name, ())
         before = next((old for old in earlier if old.project.root == head.stable_path(target.project.root)), None)
         if before is None:
             continue
@@ -124,10 +123,9 @@ def _narrow_finding(revision: Revision, target: Target, item: LinkItem, wide: st
 
 
 def _swap_finding(target: Target, dropped: LinkItem, added: LinkItem, lost: dict[str, list[str]]) -> Finding:
-    parts = []
-    for kind, values in lost.items():
-        more = f" and {len(values) - _NAMED_VALUES} more" if len(values) > _NAMED_VALUES else ""
-        parts.append(f"{KINDS[kind]} ({', '.join(code(shown_path(value)) for value in values[:_NAMED_VALUES])}{more})")
+    parts = [
+        f"{KINDS[kind]} ({and_more(list(map(shown_path, values)), _NAMED_VALUES)})" for kind, values in lost.items()
+    ]
     copies = ", ".join(code(f"$<TARGET_PROPERTY:{dropped.name},INTERFACE_{kind}>") for kind in lost)
     fix = f"If the sources rely on them, give the target {copies}."
     finding = _finding(target, added, dropped.name, loses=", ".join(parts), fix=fix, name=target.name)

@@ -6,12 +6,13 @@ Python extension links it.
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from checks.model import Finding, Report, Severity, code
+from checks.model import Finding, Severity, code
+from checks.phrases import and_more
 from checks.source.cmake.graph import Call, Definition, Kind, Project, Target
-from checks.source.cmake.values import is_true
+from checks.source.cmake.queries.links import is_extension
+from checks.source.cmake.queries.values import is_true
 from checks.source.cmake.words import Word, is_exact
-from checks.source.links import is_extension
-from checks.source.revision import Revision, Sides, judge_graphs
+from checks.source.revision import Revision
 
 _SWITCH = "BUILD_SHARED_LIBS"
 _SHARED_ONLY = frozenset({"SOVERSION", "VERSION", "DEFINE_SYMBOL", "WINDOWS_EXPORT_ALL_SYMBOLS"})
@@ -19,24 +20,24 @@ _NAMED_HELPERS = 3
 _FIX = f"Write {code('STATIC')} after the name, or {code('SHARED')} if the library is shipped."
 
 
-def untyped_library(sides: Sides) -> Report | None:
-    change, head, base = sides
-    if not sides.concern_cmake:
-        return None
-    now, before = list(_find(head)), list(_find(base))
-    # A library that had no type before is not news when the change only makes a helper of it.
-    fresh = {finding.identity for finding in now} - {finding.identity for finding in before}
-    old = (_helper_finding(base, target, one) for target, one in _untyped(base)) if fresh else ()
-    # Nor is one mended by being deleted.
-    deleted = {(name,) for name in base.graph.targets.keys() - head.graph.targets.keys()}
-    deleted -= {finding.identity for finding in now}
-    before = [finding for finding in before if finding.identity not in deleted]
-    return judge_graphs(change, now, [*before, *(finding for finding in old if finding.identity in fresh)])
+def check(revision: Revision) -> Iterator[Finding]:
+    return _find(revision) if revision.is_head else _at_base(revision)
+
+
+def _at_base(base: Revision) -> Iterator[Finding]:
+    now, before = {finding.identity for finding in _find(base.other)}, list(_find(base))
+    # A library is not mended by being deleted.
+    deleted = {(name,) for name in base.graph.targets.keys() - base.other.graph.targets.keys()} - now
+    yield from (finding for finding in before if finding.identity not in deleted)
+    # One that had no type before is not news when the change only makes a helper of it.
+    if fresh := now - {finding.identity for finding in before}:
+        old = (_helper_finding(base, target, one) for target, one in _untyped(base))
+        yield from (finding for finding in old if finding.identity in fresh)
 
 
 def _find(revision: Revision) -> Iterator[Finding]:
-    switches = {call: values for call, values in revision.settings(_SWITCH) if call.path == call.project.root}
-    in_extensions = {item.name for target in revision.products if is_extension(target) for item in target.links}
+    switches = {call: values for call, values in revision.tree.settings(_SWITCH) if call.path == call.project.root}
+    in_extensions = {item.name for target in revision.tree.products if is_extension(target) for item in target.links}
     helpers = [
         (target, definition)
         for target, definition in _untyped(revision)
@@ -51,7 +52,7 @@ def _find(revision: Revision) -> Iterator[Finding]:
 
 
 def _untyped(revision: Revision) -> Iterator[tuple[Target, Definition]]:
-    for target in revision.products:
+    for target in revision.tree.products:
         # Commands of other packages have defaults and keywords of their own.
         own = (one for one in target.definitions if one.call.name == "add_library")
         yield from ((target, one) for one in own if one.kind is Kind.UNTYPED)
@@ -98,13 +99,12 @@ def _helper_finding(revision: Revision, target: Target, definition: Definition) 
 
 
 def _switch_finding(revision: Revision, call: Call, names: list[str]) -> Finding:
-    more = f" and {len(names) - _NAMED_HELPERS} more" if len(names) > _NAMED_HELPERS else ""
     return Finding(
         rule="untyped-library",
         severity=Severity.WARNING,
         subject=_SWITCH,
         summary=f"{code(_SWITCH)} is on while helper libraries have no type",
-        message=f"This makes shared libraries of {', '.join(map(code, names[:_NAMED_HELPERS]))}{more}.",
+        message=f"This makes shared libraries of {and_more(names, _NAMED_HELPERS)}.",
         fix=_FIX,
         identity=(revision.stable_path(call.path), _SWITCH),
         path=call.path,

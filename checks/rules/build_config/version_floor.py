@@ -4,11 +4,11 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from checks.model import Finding, Place, Report, Severity, code
-from checks.source.cmake.assumptions import assumptions
+from checks.model import Finding, Place, Severity, code
 from checks.source.cmake.graph import Call, Project, Role
-from checks.source.cmake.lexer import Branch
-from checks.source.revision import Revision, Sides, judge_graphs
+from checks.source.cmake.queries.assumptions import assumptions
+from checks.source.cmake.syntax.lexer import Branch
+from checks.source.revision import Revision
 
 Version = tuple[int, ...]
 
@@ -23,15 +23,12 @@ _TOP_LEVEL_TEST = re.compile(
 )
 
 
-def version_floor(sides: Sides) -> Report | None:
-    change, head, base = sides
-    if not sides.concern_cmake:
-        return None
-    now = list(_find(head))
-    highest = {finding.identity: asked for asked, finding in sorted(now, key=lambda pair: pair[0])}
+def check(revision: Revision) -> Iterator[Finding]:
+    found = list(_find(revision))
     # A floor that the change raises further shuts out more users, so the old one does not excuse it.
-    before = [finding for asked, finding in _find(base) if asked >= highest.get(finding.identity, ())]
-    return judge_graphs(change, [finding for _, finding in now], before)
+    at_head = _find(revision.other) if found and not revision.is_head else ()
+    highest = {finding.identity: asked for asked, finding in sorted(at_head, key=lambda pair: pair[0])}
+    yield from (finding for asked, finding in found if asked >= highest.get(finding.identity, ()))
 
 
 def _find(revision: Revision) -> Iterator[tuple[Version, Finding]]:

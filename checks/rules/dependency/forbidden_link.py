@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
 from checks.config import ForbiddenLink
-from checks.model import Finding, Report, Severity, code
+from checks.model import Finding, Severity, code
+from checks.rules.source_wording import link_places, through
 from checks.source.cmake.graph import Call, Kind, Target
-from checks.source.knowledge import knowledge
-from checks.source.links import (
+from checks.source.cmake.queries.links import (
     LOADABLE,
     Route,
     is_extension,
@@ -18,19 +18,17 @@ from checks.source.links import (
     is_surely_shipped,
     routes,
 )
-from checks.source.revision import Revision, Sides, compare_graphs
+from checks.source.knowledge import knowledge
+from checks.source.revision import Revision
 
 _LIBRARY_FILE = re.compile(r"(?:lib)?(.+?)\.(?:so(?:\.\d+)*|a|lib|dll|(?:\d+\.)*dylib)")
 
 
-def forbidden_link(sides: Sides) -> Report | None:
-    config = sides.change.config
-    if not (config.forbidden_link or config.dependency.cpu_only_torch):
-        return None
-    return compare_graphs(sides, _find)
+def applies(revision: Revision) -> bool:
+    return bool(revision.config.forbidden_link or revision.config.dependency.cpu_only_torch) and revision.in_scope
 
 
-def _find(revision: Revision) -> Iterator[Finding]:
+def check(revision: Revision) -> Iterator[Finding]:
     searches = {f"${{{call.texts[0]}}}": _sought(call) for call in revision.graph.calls_of("find_library")}
     for target in revision.graph.all_targets():
         entries = [entry for entry in revision.config.forbidden_link if _covers(entry, target)]
@@ -95,7 +93,7 @@ def _cuda_torch_ban(route: Route, library: str) -> ForbiddenLink | None:
 def _finding(revision: Revision, target: Target, found: list[Route], ban: ForbiddenLink) -> Finding:
     route, item = found[0], found[0].last
     here = (item.word.path, item.word.line)
-    further = (other.places()[-1] for other in found if (other.last.word.path, other.last.word.line) != here)
+    further = (link_places(other)[-1] for other in found if (other.last.word.path, other.last.word.line) != here)
     fix = f"Link {code(ban.instead)} instead" if ban.instead else "Drop the link"
     if any(ban.instead in narrow.items for narrow in knowledge().narrow_link):
         fix += f", and keep the include directories, compile options and C++ standard that {code(item.name)} passes on"
@@ -107,12 +105,12 @@ def _finding(revision: Revision, target: Target, found: list[Route], ban: Forbid
         subject=f"{target.name} -> {item.name}",
         summary=f"A shipped target links {code(item.name)}, which is forbidden",
         message=(
-            f"{code(target.name)} links {code(item.name)}{route.through}. "
+            f"{code(target.name)} links {code(item.name)}{through(route)}. "
             f"{ban.reason or 'The config of this repository forbids that.'}"
         ),
         fix=f"{fix}.",
         identity=(revision.stable_name(target), ban.library),
         path=item.word.path,
         line=item.word.line,
-        related=tuple(dict.fromkeys((*route.places()[:-1], *further))),
+        related=tuple(dict.fromkeys((*link_places(route)[:-1], *further))),
     )

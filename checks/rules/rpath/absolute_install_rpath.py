@@ -2,17 +2,17 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from enum import Enum, auto
 from itertools import pairwise
 from typing import NamedTuple
 
-from checks.model import Finding, Report, Severity, code
-from checks.source.cmake.genex import link_items
+from checks.model import Finding, Severity, code
+from checks.source.build.packaging import PACKAGING_FILES, Packaging
 from checks.source.cmake.graph import Call, Kind, Role, Target
-from checks.source.cmake.values import is_true, shown_path
+from checks.source.cmake.queries.links import LOADABLE, is_extension, is_product_folder, routes
+from checks.source.cmake.queries.values import is_true, shown_path
+from checks.source.cmake.syntax.genex import link_items
 from checks.source.cmake.words import BINARY_DIR, SOURCE_DIR, Word, every_option
-from checks.source.links import LOADABLE, is_extension, is_product_folder, routes
-from checks.source.revision import Revision, Sides, judge_graphs
+from checks.source.revision import Revision
 
 _RULE = "absolute-install-rpath"
 _RELATIVE_FIX = f"Use entries that start with {code('$ORIGIN')}, or {code('@loader_path')} on macOS."
@@ -27,23 +27,6 @@ _LOCATION = re.compile(
 _BUILD_DIRECTORIES = (BINARY_DIR, SOURCE_DIR)
 # Each keeps build directories out of a library that is taken from the build tree.
 _CLEAN_BUILD_TREE = ("BUILD_WITH_INSTALL_RPATH", "SKIP_BUILD_RPATH", "BUILD_RPATH_USE_ORIGIN", "SKIP_RPATH")
-_PACKAGING = ("setup.py", "pyproject.toml")
-_INSTALLS = re.compile(
-    r"""--install\b|--target["', =]+install|["']install["']\s*[,\])]|(?:make|ninja) install"""
-    r"|skbuild|cmake_build_extension"
-)
-_REPAIRS = re.compile(r"patchelf|chrpath|install_name_tool|auditwheel")
-
-
-class Packaging(Enum):
-    """What becomes of the built libraries on their way into the wheel."""
-
-    # Their search paths are rewritten.
-    REPAIRS = auto()
-    # `setup.py` runs CMake's build step alone.
-    COPIES = auto()
-    # The usual way, assumed where nothing else is seen.
-    INSTALLS = auto()
 
 
 class Unrelocated(NamedTuple):
@@ -53,23 +36,26 @@ class Unrelocated(NamedTuple):
     library: str
 
 
-def absolute_install_rpath(sides: Sides) -> Report | None:
-    change, head, base = sides
-    repackaged = "setup.py" in change.changed and _packaging(head) is not _packaging(base)
-    if not (sides.concern_cmake or repackaged):
-        return None
-    now, before = _unrelocated(head), _unrelocated(base)
-    # Judging these takes reading `setup.py`, which is not worth it for what the change leaves as it was.
-    same = set() if change.deep or repackaged else set(map(_outline, now)) & set(map(_outline, before))
-    at_head, at_base = (
-        [*_find(revision), *_from_build_tree(revision, [one for one in found if _outline(one) not in same])]
-        for revision, found in ((head, now), (base, before))
-    )
-    return judge_graphs(change, at_head, at_base)
+def applies(revision: Revision) -> bool:
+    return revision.in_scope or (revision.change.has_cmake and _is_repackaged(revision))
 
 
-def _find(revision: Revision) -> Iterator[Finding]:
-    targets = [target for target in revision.products if target.installs or Kind.EXECUTABLE not in target.kinds]
+def check(revision: Revision) -> Iterator[Finding]:
+    yield from _from_settings(revision)
+    found = _unrelocated(revision)
+    if found and not (revision.deep or _is_repackaged(revision)):
+        # Judging these takes reading `setup.py`, which is not worth it for what the change leaves as it was.
+        same = set(map(_outline, _unrelocated(revision.other)))
+        found = [one for one in found if _outline(one) not in same]
+    yield from _from_build_tree(revision, found)
+
+
+def _is_repackaged(revision: Revision) -> bool:
+    return "setup.py" in revision.change.changed and revision.packaging is not revision.other.packaging
+
+
+def _from_settings(revision: Revision) -> Iterator[Finding]:
+    targets = [target for target in revision.tree.products if target.installs or Kind.EXECUTABLE not in target.kinds]
     for word, entry in (*_project_entries(revision), *(found for target in targets for found in _entries(target))):
         if entry.startswith("/") or _LOCATION.match(entry):
             yield _entry_finding(revision, word, entry)
@@ -79,7 +65,7 @@ def _find(revision: Revision) -> Iterator[Finding]:
 
 
 def _product_settings(revision: Revision, *variables: str) -> Iterator[tuple[Call, Sequence[Word]]]:
-    for call, values in revision.settings(*variables):
+    for call, values in revision.tree.settings(*variables):
         if call.project.role is not Role.PACKAGE and is_product_folder(call.context.directory):
             yield call, values
 
@@ -126,7 +112,7 @@ def _flagged(words: Sequence[Word]) -> Iterator[tuple[Word, str]]:
 def _unrelocated(revision: Revision) -> list[Unrelocated]:
     graph = revision.graph
     found = []
-    for target in revision.products:
+    for target in revision.tree.products:
         if not (("INSTALL_RPATH" in target.properties or is_extension(target)) and target.kinds & LOADABLE):
             continue
         if any(is_true(values) for name in _CLEAN_BUILD_TREE for _, values in _settings(revision, [target], name)):
@@ -142,11 +128,11 @@ def _outline(one: Unrelocated) -> tuple[str, bool, bool]:
 
 
 def _from_build_tree(revision: Revision, candidates: Sequence[Unrelocated]) -> Iterator[Finding]:
-    if not candidates or (packaging := _packaging(revision)) is Packaging.REPAIRS:
+    if not candidates or (packaging := revision.packaging) is Packaging.REPAIRS:
         return
     installs = list(revision.graph.calls_of("install"))
     copied = packaging is Packaging.COPIES
-    is_packaged = bool(installs) or not revision.side.files.keys().isdisjoint(_PACKAGING)
+    is_packaged = bool(installs) or not revision.tree.files.keys().isdisjoint(PACKAGING_FILES)
     for target, library in candidates:
         never_installed = not target.installs and not any(_may_install_anything(call, target) for call in installs)
         # Its author counts on a search path that only the install step would write.
@@ -157,14 +143,6 @@ def _from_build_tree(revision: Revision, candidates: Sequence[Unrelocated]) -> I
 def _may_install_anything(call: Call, target: Target) -> bool:
     names = call.args[1:2] if call.texts[:1] == ["TARGETS"] else ()
     return call.project is target.project and not all(word.known for word in names)
-
-
-def _packaging(revision: Revision) -> Packaging:
-    texts = revision.side.texts(_PACKAGING)
-    script = re.sub(r"(?m)^[ \t]*#.*", "", texts.get("setup.py", ""))
-    if _REPAIRS.search(script) or "tool.cibuildwheel" in texts.get("pyproject.toml", ""):
-        return Packaging.REPAIRS
-    return Packaging.COPIES if "--build" in script and not _INSTALLS.search(script) else Packaging.INSTALLS
 
 
 def _spelling(word: Word, entry: str) -> Word:

@@ -1,31 +1,71 @@
-"""Words and edits for a stale use, which `stale-target` and `shim-misuse` share."""
+"""Words and edits for a lost name and its stale uses, which the rules of this check share."""
 
 from posixpath import dirname
 
-from checks.model import Finding, Place, code
+from msgspec.structs import replace
+
+from checks.model import Edit, Finding, Place, code
+from checks.phrases import more
 from checks.rules.target_rename.effects import Effect, Phase
-from checks.rules.target_rename.hits import Edit, Hit
 from checks.source.cmake.files import is_listfile
 from checks.source.cmake.graph import Project, Role
-from checks.source.cmake.uses import Position, Use
+from checks.source.cmake.queries.uses import Position, Use
 from checks.source.cmake.words import Word
 from checks.source.renames.losses import Loss, family
+from checks.source.renames.products import LostFile
+from checks.source.renames.rename import Rename
 from checks.source.renames.search import Occurrence
 
 _WRAPPERS_NAMED = 4
+_PARTS_NAMED = 4
+_NO_SUCCESSOR = "nothing takes its place one for one"
+
+
+def event_of(loss: Loss) -> str:
+    """What happened, to follow the name in a sentence."""
+    if loss.old.project.role is Role.PACKAGE and not loss.new_name:
+        return "is no longer defined by the package's config file"
+    if loss.replacement.forwarded:
+        return f"was removed (it stood for {code(loss.new_name)})"
+    if loss.new_name:
+        return f"was renamed to {code(loss.new_name)}"
+    if parts := loss.replacement.parts:
+        return f"was {'split' if len(parts) > 1 else 'merged'} into {_parts(loss)}"
+    return "was removed"
+
+
+def place_of(loss: Loss) -> Place:
+    if loss.replacement.successor and not loss.replacement.forwarded:
+        word = loss.replacement.successor.definitions[0].name
+        return Place("renamed at", word.path, word.line)
+    word = loss.old.definitions[0].name
+    return Place("was defined at", word.path, word.line, at_base=True)
+
+
+def place_of_file(file: LostFile) -> Place:
+    if word := file.named_by:
+        return Place("changed at", word.path, word.line, file.named_at_base)
+    assert file.loss is not None
+    return place_of(file.loss)
+
+
+def _parts(loss: Loss) -> str:
+    return ", ".join(list(dict.fromkeys(code(part.name) for part in loss.replacement.parts))[:_PARTS_NAMED])
 
 
 def replace_advice(old: str, new: str | None, loss: Loss | None) -> str:
     if new:
         return f"Write {code(new)} in place of {code(old)}; {code('wheeltapper cmake --patch')} prints the edits."
-    if loss and loss.parts:
-        return f"Use the target that now has what is needed ({loss.parts}), or keep {code(old)} as a name for it."
+    if loss and loss.replacement.parts:
+        return f"Use the target that now has what is needed ({_parts(loss)}), or keep {code(old)} as a name for it."
     if loss and loss.new_name:
         return f"Install and export {code(loss.new_name)}, and use the name that it is exported under."
     return f"Remove the use, or bring {code(old)} back."
 
 
-def use_hit(rule: str, use: Use, effect: Effect, *, summary: str, fix: str, cause: Place, new: str | None) -> Hit:
+def use_finding(
+    rename: Rename, rule: str, use: Use, effect: Effect, *, summary: str, fix: str, cause: Place, new: str | None
+) -> Finding:
     word, call = use.word, use.call
     script = word.command.script
     line = script.line_at(use.offsets[0]) if use.offsets else word.line
@@ -39,26 +79,26 @@ def use_hit(rule: str, use: Use, effect: Effect, *, summary: str, fix: str, caus
         summary=summary,
         message=f"{_action(use)}{_route(use)} {effect.text}.",
         fix=fix,
-        identity=(use.name, word.path),
+        identity=(use.name, rename.change.base_path(word.path)),
         path=word.path,
         line=line,
         related=(cause, *elsewhere),
+        # Wrappers hand on to further wrappers in the usual case, and deal with the exceptions themselves.
+        precedence=(effect.rank, -len(call.context.wrappers) * (effect.phase is not Phase.CONFIGURE)),
     )
-    # Wrappers hand on to further wrappers in the usual case, and deal with the exceptions themselves.
-    rank = (effect.rank, -len(call.context.wrappers) * (effect.phase is not Phase.CONFIGURE))
     if new is None:
-        return Hit(finding, obstacle="nothing takes its place one for one", rank=rank)
+        return replace(finding, obstacle=_NO_SUCCESSOR)
     if not use.offsets:
-        return Hit(finding, obstacle="the name is computed, not spelled out", rank=rank)
-    return Hit(finding, tuple(Edit(script, offset, use.name, new) for offset in use.offsets), rank=rank)
+        return replace(finding, obstacle="the name is computed, not spelled out")
+    return replace(finding, edits=tuple(Edit(script.path, offset, use.name, new) for offset in use.offsets))
 
 
-def text_hit(word: Occurrence, finding: Finding, new: str | None, effect: Effect) -> Hit:
+def with_edit(word: Occurrence, finding: Finding, new: str | None, effect: Effect) -> Finding:
     if not effect.certain:
-        return Hit(finding, obstacle="the word may mean something else")
+        return replace(finding, obstacle="the word may mean something else")
     if new is None:
-        return Hit(finding, obstacle="nothing takes its place one for one")
-    return Hit(finding, (Edit(word.file, word.offset, word.name, new),))
+        return replace(finding, obstacle=_NO_SUCCESSOR)
+    return replace(finding, edits=(Edit(word.file.path, word.offset, word.name, new),))
 
 
 def _why_unused(project: Project) -> str:
@@ -100,5 +140,5 @@ def _route(use: Use) -> str:
         return ""
     names = [code(each.name + "()") for each in wrappers[wrappers.index(spelled) if spelled in wrappers else 0 :]]
     if len(names) > _WRAPPERS_NAMED:
-        names[2:-1] = [f"{len(names) - 3} more"]
+        names[2:-1] = [more(len(names) - 3)]
     return f" through {' → '.join(names)}" if names else ""

@@ -4,8 +4,8 @@ from enum import Enum
 from typing import NamedTuple
 
 from checks.model import Severity, code
-from checks.source.cmake.uses import Position, Use
-from checks.source.renames.losses import Fate
+from checks.source.cmake.queries.uses import Position, Use
+from checks.source.renames.losses import NameState
 
 
 class Phase(Enum):
@@ -45,8 +45,8 @@ _SYSTEM_LIBRARIES = frozenset(
 _CONFIGURE = Effect(Phase.CONFIGURE)
 _GENERATE = Effect(Phase.GENERATE)
 _UNMODIFIABLE = Effect(Phase.CONFIGURE, "before CMake 4.5 an ALIAS cannot be modified or installed")
-_EFFECTS: dict[Fate, dict[Position, Effect]] = {
-    Fate.GONE: {
+_EFFECTS: dict[NameState, dict[Position, Effect]] = {
+    NameState.GONE: {
         Position.LINK: Effect(Phase.LINK, "CMake takes the name for a system library"),
         Position.BUILD: _CONFIGURE,
         Position.EXTEND: _CONFIGURE,
@@ -60,18 +60,20 @@ _EFFECTS: dict[Fate, dict[Position, Effect]] = {
         Position.COMMAND: Effect(Phase.RUN, "there is no such program"),
         Position.PASSED: Effect(Phase.CONFIGURE, "the command is not defined in this repository", certain=False),
     },
-    Fate.ALIAS: {
+    NameState.ALIAS: {
         Position.BUILD: _UNMODIFIABLE,
         Position.EXTEND: _UNMODIFIABLE,
         Position.SET_PROPERTY: _UNMODIFIABLE,
         Position.ALIASED: Effect(Phase.CONFIGURE, "an ALIAS cannot stand for another ALIAS"),
     },
-    Fate.INTERFACE: {
+    NameState.INTERFACE: {
         Position.BUILD: Effect(Phase.CONFIGURE, "an INTERFACE library compiles nothing"),
         Position.FILE: Effect(Phase.GENERATE, "an INTERFACE library has no file"),
         Position.SET_PROPERTY: Effect(Phase.SILENT, "the property is set on the shim, not on the library"),
     },
-    Fate.STUB: dict.fromkeys((Position.FILE, Position.COMMAND), Effect(Phase.SILENT, "this is now another program")),
+    NameState.STUB: dict.fromkeys(
+        (Position.FILE, Position.COMMAND), Effect(Phase.SILENT, "this is now another program")
+    ),
 }
 # Commands of CMake's own modules and of test frameworks whose first argument must be a target.
 _TAKE_A_TARGET = frozenset(
@@ -79,17 +81,17 @@ _TAKE_A_TARGET = frozenset(
 )
 
 
-def effect_of(use: Use, fate: Fate) -> Effect | None:
+def effect_of(use: Use, state: NameState) -> Effect | None:
     """None if the use still works."""
-    effect = _EFFECTS[fate].get(use.position)
-    if fate is Fate.INTERFACE and use.position is Position.LINK and use.whole_archive:
+    effect = _EFFECTS[state].get(use.position)
+    if state is NameState.INTERFACE and use.position is Position.LINK and use.whole_archive:
         return Effect(Phase.SILENT, "a shim is not linked whole, so the library's static initializers are lost")
     if effect is None:
         return None
-    if fate is Fate.GONE:
+    if state is NameState.GONE:
         return _when_gone(use, effect)
     tests = " ".join(text for branch in use.call.context.branches for text in (branch.condition, *branch.earlier))
-    if ("INTERFACE_LIBRARY" if fate is Fate.INTERFACE else "ALIAS") in tests.upper():
+    if ("INTERFACE_LIBRARY" if state is NameState.INTERFACE else "ALIAS") in tests.upper():
         return Effect(Phase.SILENT, "a test of the target's type skips the shim")
     return effect
 

@@ -3,15 +3,18 @@
 from collections.abc import Iterable, Iterator
 
 from checks.model import Finding, Place, Severity, code
-from checks.rules.target_rename.hits import Hit
+from checks.rules.target_rename.describe import place_of
+from checks.source.change import Change
 from checks.source.cmake.graph import Role
 from checks.source.renames.exports import LostExport
-from checks.source.renames.losses import Fate
+from checks.source.renames.losses import NameState
 from checks.source.renames.pairing import is_library
 from checks.source.renames.rename import Rename
 
 
-def export_removed(rename: Rename) -> Iterator[Hit]:
+def check(change: Change) -> Iterator[Finding]:
+    if (rename := change.rename) is None:
+        return
     for lost in _one_per_definition(rename):
         name = lost.was.name
         if rename.losses.project_after(lost.old.project.root) is None:
@@ -20,8 +23,8 @@ def export_removed(rename: Rename) -> Iterator[Hit]:
         was, now = lost.was.word, lost.now and lost.now.word
         event = f"is now exported as {code(lost.now.name)}" if lost.now else "is no longer exported"
         when = "generate" if "::" in name else "link"
-        alias = " An ALIAS is not installed." if lost.loss and lost.loss.fate is Fate.ALIAS else ""
-        finding = Finding(
+        alias = " An ALIAS is not installed." if lost.loss and lost.loss.state is NameState.ALIAS else ""
+        yield Finding(
             rule="export-removed",
             severity=Severity.WARNING,
             subject=name,
@@ -31,9 +34,8 @@ def export_removed(rename: Rename) -> Iterator[Hit]:
             identity=(name,),
             path=now.path if now else rename.losses.head_path(was.path),
             line=now.line if now else None,
-            related=(lost.loss.place if lost.loss else Place("was exported at", was.path, was.line, at_base=True),),
+            related=(place_of(lost.loss) if lost.loss else Place("was exported at", was.path, was.line, at_base=True),),
         )
-        yield Hit(finding)
 
 
 def _one_per_definition(rename: Rename) -> Iterable[LostExport]:
@@ -55,7 +57,7 @@ def _advice(lost: LostExport) -> str:
     keep = code(f"set_target_properties({target.name} PROPERTIES EXPORT_NAME {short})")
     if not is_library(target):
         return f"Keep the exported name with {keep}."
-    shim = lost.old.name if lost.loss and lost.loss.fate is Fate.GONE else f"{short}_compat"
+    shim = lost.old.name if lost.loss and lost.loss.state is NameState.GONE else f"{short}_compat"
     steps = [f"add_library({shim} INTERFACE)", f"target_link_libraries({shim} INTERFACE {target.name})"]
     steps += [f"set_target_properties({shim} PROPERTIES EXPORT_NAME {short})"] * (shim != short)
     steps += [f"install(TARGETS {shim} EXPORT {lost.now.export_set})"] * bool(lost.now.export_set)

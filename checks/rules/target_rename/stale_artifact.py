@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from posixpath import basename
 
 from checks.model import Finding, code
-from checks.rules.target_rename.describe import text_hit, use_hit
+from checks.rules.target_rename.describe import event_of, place_of_file, use_finding, with_edit
 from checks.rules.target_rename.effects import Effect, Phase
-from checks.rules.target_rename.hits import Hit
-from checks.source.cmake.lexer import Script
-from checks.source.cmake.uses import Position, Use
+from checks.rules.target_rename.tip import with_tip
+from checks.source.change import Change
+from checks.source.cmake.queries.uses import Position, Use
+from checks.source.cmake.syntax.lexer import Script
 from checks.source.renames.products import PROGRAM, LostFile
 from checks.source.renames.rename import Rename
 from checks.source.renames.search import Occurrence
@@ -30,7 +31,11 @@ _TAKE_FILES = ("target_link_libraries", "set_target_properties", "set_property")
 _MAKES_FILES = frozenset({"add_custom_command", "add_custom_target", "install", "file", "configure_file"})
 
 
-def stale_artifact(rename: Rename) -> Iterator[Hit]:
+def check(change: Change) -> Iterator[Finding]:
+    return with_tip(change, _find)
+
+
+def _find(rename: Rename) -> Iterator[Finding]:
     words = [(word, file) for word, file in named_files(rename) if not word.is_prose]
     bridges = [word for word, file in words if _is_bridge(rename, word, file)]
     remade = {word.name for word in bridges if isinstance(word.file, Script)}
@@ -40,12 +45,12 @@ def stale_artifact(rename: Rename) -> Iterator[Hit]:
     bridged = {(word.name, word.file.path) for word in bridges}
     for word, file in words:
         if word.name not in remade and file.stem not in by_make and (word.name, word.file.path) not in bridged:
-            yield _in_text(word, file, certain=word.name not in copied and _is_certain(word, file))
+            yield _in_text(rename, word, file, certain=word.name not in copied and _is_certain(word, file))
     yield from _in_find_library(rename)
     yield from _in_computed_names(rename)
 
 
-def _in_find_library(rename: Rename) -> Iterator[Hit]:
+def _in_find_library(rename: Rename) -> Iterator[Finding]:
     for use in rename.uses:
         file = rename.libraries.get(use.name)
         if file and not file.new_stem and basename(use.call.path).startswith("Find"):
@@ -54,8 +59,15 @@ def _in_find_library(rename: Rename) -> Iterator[Hit]:
         if file and use.position is Position.FIND_LIBRARY and file.new_stem not in use.call.texts:
             required = "REQUIRED" in use.call.texts
             effect = Effect(Phase.CONFIGURE if required else Phase.SILENT, "the library is not found")
-            yield use_hit(
-                RULE, use, effect, summary=_summary(file), fix=_fix(file), cause=file.place, new=file.new_stem
+            yield use_finding(
+                rename,
+                RULE,
+                use,
+                effect,
+                summary=_summary(file),
+                fix=_fix(file),
+                cause=place_of_file(file),
+                new=file.new_stem,
             )
 
 
@@ -84,7 +96,7 @@ def _library_by_stem(rename: Rename, word: Occurrence) -> LostFile | None:
     return file if file and (file.new_stem or "*" not in word.right[:2]) else None
 
 
-def _in_computed_names(rename: Rename) -> Iterator[Hit]:
+def _in_computed_names(rename: Rename) -> Iterator[Finding]:
     """File names that CMake code puts together, as in `lib${name}.a`."""
     for call in rename.change.head.graph.calls_of(*_TAKE_FILES) if rename.libraries else ():
         for word in call.words:
@@ -92,8 +104,15 @@ def _in_computed_names(rename: Rename) -> Iterator[Hit]:
             if file and file.stem in rename.libraries and any(part.text == file.stem for part in word.parts):
                 use = Use(file.stem, Position.PASSED, word, call)
                 effect = Effect(Phase.BUILD, f"it becomes {code(file.name)}, which no target builds")
-                yield use_hit(
-                    RULE, use, effect, summary=_summary(file), fix=_fix(file), cause=file.place, new=file.new_stem
+                yield use_finding(
+                    rename,
+                    RULE,
+                    use,
+                    effect,
+                    summary=_summary(file),
+                    fix=_fix(file),
+                    cause=place_of_file(file),
+                    new=file.new_stem,
                 )
 
 
@@ -148,7 +167,7 @@ def _is_certain(word: Occurrence, file: LostFile) -> bool:
     return file.by_default or "BUILD_SHARED_LIBS" in word.file.text
 
 
-def _in_text(word: Occurrence, file: LostFile, *, certain: bool) -> Hit:
+def _in_text(rename: Rename, word: Occurrence, file: LostFile, *, certain: bool) -> Finding:
     linked = word.name.startswith("-l") or (file.form != PROGRAM and word.file.path.endswith((".pbxproj", ".xcconfig")))
     phase = Phase.LINK if linked else Phase.BUILD if isinstance(word.file, Script) else Phase.RUN
     effect = Effect(phase, "no target builds that file", certain)
@@ -159,20 +178,20 @@ def _in_text(word: Occurrence, file: LostFile, *, certain: bool) -> Hit:
         summary=_summary(file),
         message=f"Using {code(word.name)} {effect.text}.",
         fix=_fix(file),
-        identity=(word.name, word.file.path),
+        identity=(word.name, rename.change.base_path(word.file.path)),
         path=word.file.path,
         line=word.line,
-        related=(file.place,),
+        related=(place_of_file(file),),
     )
     by_stem = file.new_stem and word.name.removesuffix(file.stem) + file.new_stem
-    return text_hit(word, finding, file.new_name if word.name == file.name else by_stem, effect)
+    return with_edit(word, finding, file.new_name if word.name == file.name else by_stem, effect)
 
 
 def _summary(file: LostFile) -> str:
     name, target = code(file.name), code(file.old.name)
     if file.new_name:
         return f"{name} is now built as {code(file.new_name)}, but the old file name is still used"
-    event = file.loss.event if file.loss and not file.loss.new_name else "changed its type"
+    event = event_of(file.loss) if file.loss and not file.loss.new_name else "changed its type"
     return f"{name} is no longer built, because {target} {event}, but the file name is still used"
 
 

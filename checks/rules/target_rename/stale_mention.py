@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from functools import cache
 
 from checks.model import Finding, Place, Severity, code
-from checks.rules.target_rename.hits import Hit
+from checks.rules.target_rename.describe import event_of, place_of, place_of_file
 from checks.rules.target_rename.stale_artifact import named_files
+from checks.source.change import Change
 from checks.source.cmake.files import is_doc
-from checks.source.cmake.lexer import Script
+from checks.source.cmake.syntax.lexer import Script
 from checks.source.renames.build_commands import asker
-from checks.source.renames.losses import Fate, Loss
+from checks.source.renames.losses import Loss, NameState
 from checks.source.renames.rename import Rename
 from checks.source.renames.search import Occurrence
 
@@ -23,26 +24,28 @@ _QUOTED = 40
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 
 
-def stale_mention(rename: Rename) -> Iterator[Hit]:
+def check(change: Change) -> Iterator[Finding]:
+    if (rename := change.rename) is None:
+        return
     is_plain = cache(lambda name: _has_other_meanings(rename, name))
     for word in rename.occurrences:
         for loss in rename.losses.by_name.get(word.name, ())[:1]:
             meant = _means_target(word, plain=is_plain(word.name), working=loss.shim is not None)
             readable = meant and (word.is_prose or (not is_plain(word.name) and not loss.shim and _is_list_item(word)))
             if readable and _is_gone_for_readers(rename, loss) and _is_current(rename, word, loss.new_name):
-                yield _in_prose(word, f"{code(word.name)} {loss.event}", loss.place)
+                yield _in_prose(change, word, f"{code(word.name)} {event_of(loss)}", place_of(loss))
     for word, file in named_files(rename):
         if word.is_prose and _is_current(rename, word, file.new_name):
             event = f"is now built as {code(file.new_name)}" if file.new_name else "is no longer built"
-            yield _in_prose(word, f"{code(file.name)} {event}", file.place)
+            yield _in_prose(change, word, f"{code(file.name)} {event}", place_of_file(file))
     for loss in rename.losses:
-        yield from _in_variables(loss)
+        yield from _in_variables(change, loss)
 
 
 def _is_gone_for_readers(rename: Rename, loss: Loss) -> bool:
-    if loss.fate is Fate.GONE:
+    if loss.state is NameState.GONE:
         return loss.name not in rename.losses.after.targets and loss.name not in rename.losses.after.exported
-    return loss.fate is not Fate.STUB
+    return loss.state is not NameState.STUB
 
 
 def _is_current(rename: Rename, word: Occurrence, new: str | None) -> bool:
@@ -82,37 +85,37 @@ def _means_target(word: Occurrence, *, plain: bool, working: bool) -> bool:
     return bool(asker(word) or (not working and _IN_CMAKE_CALL.search(word.lead, max(0, word.lead.rfind("(") - 40))))
 
 
-def _in_prose(word: Occurrence, event: str, cause: Place) -> Hit:
+def _in_prose(change: Change, word: Occurrence, event: str, cause: Place) -> Finding:
     left, right = word.left.lstrip(), word.right.rstrip()
     excerpt = ("…" * (len(left) > _QUOTED) + left[-_QUOTED:] + word.name + right[:_QUOTED]).replace("`", "'")
     message = f"The old name is in {code(excerpt + '…' * (len(right) > _QUOTED))}."
-    return _note(word.name, event, message, word.file.path, word.line, cause)
+    return _note(change, word.name, event, message, word.file.path, word.line, cause)
 
 
-def _in_variables(loss: Loss) -> Iterator[Hit]:
+def _in_variables(change: Change, loss: Loss) -> Iterator[Finding]:
     """A variable named after the old target that the new one is defined with, such as its list of sources."""
-    successor = loss.heirs.successor
+    successor = loss.replacement.successor
     named_after = re.compile(rf"(?<![^\W_]){re.escape(loss.name)}(?![^\W_])")
     for command in {definition.call.site for definition in successor.definitions} if successor else ():
         for found in _VARIABLE.finditer(command.script.code, command.start, command.end):
             if named_after.search(found[1]) and (loss.new_name or "") not in found[1]:
                 message = f"The variable {code(found[1])} is still named after {code(loss.name)}."
                 line = command.script.line_at(found.start())
-                yield _note(found[1], f"{code(loss.name)} {loss.event}", message, command.path, line, loss.place)
+                yield _note(
+                    change, found[1], f"{code(loss.name)} {event_of(loss)}", message, command.path, line, place_of(loss)
+                )
 
 
-def _note(subject: str, event: str, message: str, path: str, line: int, cause: Place) -> Hit:
-    return Hit(
-        Finding(
-            rule="stale-mention",
-            severity=Severity.NOTE,
-            subject=subject,
-            summary=f"{event}, but the old name is still mentioned",
-            message=message,
-            fix="Update it, unless it describes the past on purpose.",
-            identity=(subject, path),
-            path=path,
-            line=line,
-            related=(cause,),
-        )
+def _note(change: Change, subject: str, event: str, message: str, path: str, line: int, cause: Place) -> Finding:
+    return Finding(
+        rule="stale-mention",
+        severity=Severity.NOTE,
+        subject=subject,
+        summary=f"{event}, but the old name is still mentioned",
+        message=message,
+        fix="Update it, unless it describes the past on purpose.",
+        identity=(subject, change.base_path(path)),
+        path=path,
+        line=line,
+        related=(cause,),
     )

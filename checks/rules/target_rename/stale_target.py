@@ -2,26 +2,61 @@
 
 from collections.abc import Iterator
 
-from checks.model import Finding, Place, code
-from checks.rules.target_rename.describe import replace_advice, text_hit, use_hit
+from checks.model import Finding, Place, Unchecked, code
+from checks.phrases import more
+from checks.rules.target_rename.describe import event_of, place_of, replace_advice, use_finding, with_edit
 from checks.rules.target_rename.effects import Effect, Phase, effect_of
-from checks.rules.target_rename.hits import Hit
-from checks.source.cmake.graph import Graph, Target
-from checks.source.cmake.lexer import Command, Script
-from checks.source.cmake.uses import Position, Use
+from checks.rules.target_rename.tip import with_tip
+from checks.source.change import Change
+from checks.source.cmake.files import is_script
+from checks.source.cmake.graph import Call, Definition, Graph, Target
+from checks.source.cmake.queries.uses import Position, Use
+from checks.source.cmake.syntax.lexer import Command, Script
 from checks.source.renames.broken_targets import BrokenTargets
 from checks.source.renames.build_commands import Asker, asker
-from checks.source.renames.losses import Fate, Loss
+from checks.source.renames.losses import Loss, NameState
 from checks.source.renames.rename import Rename, Stale
 
 RULE = "stale-target"
+_CHECKS = frozenset({"target-rename"})
 
 
-def stale_target(rename: Rename) -> Iterator[Hit]:
+def check(change: Change) -> Iterator[Finding | Unchecked]:
+    yield from with_tip(change, _find)
+    if change.rename:
+        yield from _not_judged(change.rename)
+    if change.rename_on_tip is not None:
+        since = change.rename_on_tip.losses.change
+        for path, reason, _ in since.head.graph.problems:
+            if path in since.changed:
+                yield Unchecked(path, f"at the base branch's tip, {reason}", False, _CHECKS)
+
+
+def _not_judged(rename: Rename) -> Iterator[Unchecked]:
+    for name in sorted({use.name for use in rename.uses} & rename.losses.in_doubt.keys()):
+        if supplier := rename.losses.in_doubt[name]:
+            reason = f"its definition is gone, but {_shown(supplier)} may supply it now, so its uses were not judged"
+            yield Unchecked(f"CMake target {code(name)}", reason, False, _CHECKS)
+    if missing := rename.unread_paths:
+        others = f" and {more(len(missing) - 1)} scripts and documents" if len(missing) > 1 else ""
+        # A document can only be out of date, while a script can fail.
+        blocking = bool(rename.unbuildable or rename.files) and any(map(is_script, missing))
+        yield Unchecked(missing[0] + others, "not available, so not searched for the old names", blocking, _CHECKS)
+
+
+def _shown(supplier: Definition | Call) -> str:
+    if isinstance(supplier, Call):
+        call, what = supplier, code(f"{supplier.name}()")
+    else:
+        call, what = supplier.call, f"the definition of {code(supplier.name.text)}"
+    return f"{what} at {code(f'{call.path}:{call.line}')}"
+
+
+def _find(rename: Rename) -> Iterator[Finding]:
     tested = _tested_by_block(rename.change.head.graph)
     broken = BrokenTargets(rename.change)
     for stale in rename.stale:
-        effect = None if stale.loss and stale.loss.shim else effect_of(stale.use, Fate.GONE)
+        effect = None if stale.loss and stale.loss.shim else effect_of(stale.use, NameState.GONE)
         if effect and not _supports_both(stale.use, stale.new_name, tested):
             if stale.use.name in rename.losses.after.targets and _is_optional_in_wrapper(stale.use):
                 effect = effect._replace(certain=False)
@@ -29,13 +64,15 @@ def stale_target(rename: Rename) -> Iterator[Hit]:
                 why = f"{code(owner.name)} could not be built before either, as {code(source)} is missing"
                 effect = effect._replace(why=why, certain=False)
             summary, fix, cause = _explanation(stale)
-            yield use_hit(RULE, stale.use, effect, summary=summary, fix=fix, cause=cause, new=stale.new_name)
-    for loss, hit in requested_by_scripts(rename, RULE):
-        if loss.fate is Fate.GONE:
-            yield hit
+            yield use_finding(
+                rename, RULE, stale.use, effect, summary=summary, fix=fix, cause=cause, new=stale.new_name
+            )
+    for loss, finding in requested_by_scripts(rename, RULE):
+        if loss.state is NameState.GONE:
+            yield finding
 
 
-def requested_by_scripts(rename: Rename, rule: str) -> Iterator[tuple[Loss, Hit]]:
+def requested_by_scripts(rename: Rename, rule: str) -> Iterator[tuple[Loss, Finding]]:
     """Each place where a build tool is asked for a name that it cannot build."""
     for word in rename.occurrences if rename.unbuildable else ():
         loss = rename.unbuildable.get(word.name)
@@ -54,19 +91,23 @@ def requested_by_scripts(rename: Rename, rule: str) -> Iterator[tuple[Loss, Hit]
             summary=summary_of(loss),
             message=f"Asking {who} for {code(word.name)} {effect.text}.",
             fix=replace_advice(loss.name, loss.new_name, loss),
-            identity=(word.name, word.file.path),
+            identity=(word.name, rename.change.base_path(word.file.path)),
             path=word.file.path,
             line=word.line,
-            related=(loss.place,),
+            related=(place_of(loss),),
         )
-        yield loss, text_hit(word, finding, loss.new_name, effect)
+        yield loss, with_edit(word, finding, loss.new_name, effect)
 
 
 def summary_of(loss: Loss) -> str:
     name = code(loss.name)
-    if loss.fate is Fate.GONE:
-        return f"CMake target {name} {loss.event}, but the old name is still used"
-    what = {Fate.ALIAS: "an ALIAS of", Fate.INTERFACE: "an INTERFACE shim for", Fate.STUB: "a stand-in for"}[loss.fate]
+    if loss.state is NameState.GONE:
+        return f"CMake target {name} {event_of(loss)}, but the old name is still used"
+    what = {
+        NameState.ALIAS: "an ALIAS of",
+        NameState.INTERFACE: "an INTERFACE shim for",
+        NameState.STUB: "a stand-in for",
+    }[loss.state]
     return f"CMake target {name} is now {what} {code(loss.new_name)}, but is used where the real target is needed"
 
 
@@ -75,11 +116,11 @@ def _explanation(stale: Stale) -> tuple[str, str, Place]:
     name, loss, export = stale.use.name, stale.loss, stale.export
     fix = replace_advice(name, stale.new_name, loss)
     if loss and loss.name == name:
-        return summary_of(loss), fix, loss.place
+        return summary_of(loss), fix, place_of(loss)
     assert export is not None
     event = f"is now exported as {code(stale.new_name)}" if stale.new_name else "is no longer exported"
     was = export.was.word
-    cause = loss.place if loss else Place("was exported at", was.path, was.line, at_base=True)
+    cause = place_of(loss) if loss else Place("was exported at", was.path, was.line, at_base=True)
     return f"{code(name)} {event}, but projects that find the package still use it", fix, cause
 
 

@@ -5,18 +5,20 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from checks.model import Finding, Place, Severity, code
-from checks.rules.target_rename.hits import Hit
+from checks.rules.target_rename.describe import place_of
+from checks.source.change import Change
 from checks.source.cmake.graph import Kind
-from checks.source.cmake.uses import Position, Use, find_uses, is_foreign
+from checks.source.cmake.queries.uses import Position, Use, find_uses, is_foreign
 from checks.source.renames.losses import Loss
-from checks.source.renames.rename import Rename
 
 _LINKING = ("target_link_libraries", "target_link_options", "link_libraries", "set_target_properties", "set_property")
 _WHOLE_ARCHIVE = re.compile(r"(?<!no-)whole-archive|force_load|/WHOLEARCHIVE", re.IGNORECASE)
 
 
-def whole_archive_dropped(rename: Rename) -> Iterator[Hit]:
-    losses = rename.losses
+def check(change: Change) -> Iterator[Finding]:
+    if change.rename is None:
+        return
+    losses = change.rename.losses
     renamed = {loss.name: loss for loss in losses if _is_renamed_archive(loss)}
     before = (
         _by_name(filter(_is_whole, find_uses(losses.before.calls_of(*_LINKING), renamed.keys()))) if renamed else {}
@@ -34,20 +36,22 @@ def whole_archive_dropped(rename: Rename) -> Iterator[Hit]:
         if passed_on and not any(_is_passed_on(use, loss) for use in dropped):
             # The option moved to the library itself.
             continue
-        still_used = {use.word.path for use in uses} | {loss.place.path}
-        unread = {gap.path for gap in losses.after.gaps}
+        still_used = {use.word.path for use in uses} | {place_of(loss).path}
+        unread = {problem.path for problem in losses.after.problems}
         for path in sorted(was_whole.keys() & still_used - {use.word.path for use in whole} - unread):
-            yield Hit(_finding(loss, path, was_whole[path], passed_on))
+            yield _finding(change, loss, path, was_whole[path], passed_on)
 
 
 def _is_renamed_archive(loss: Loss) -> bool:
     """The linker takes all of an OBJECT or shared library anyway."""
-    successor = loss.heirs.successor
-    return successor is not None and not loss.heirs.forwarded and not successor.kinds <= {Kind.OBJECT, Kind.SHARED}
+    successor = loss.replacement.successor
+    return (
+        successor is not None and not loss.replacement.forwarded and not successor.kinds <= {Kind.OBJECT, Kind.SHARED}
+    )
 
 
 def _names(loss: Loss) -> set[str]:
-    successor = loss.heirs.successor
+    successor = loss.replacement.successor
     return {loss.name, successor.name, *(export.name for export in successor.exports)} if successor else set()
 
 
@@ -67,13 +71,15 @@ def _is_passed_on(use: Use, loss: Loss) -> bool:
     """Whether the library, or its shim, makes everything that links it link it whole."""
     owner = use.call.project.targets.get(use.call.args[0].text)
     return (
-        owner is not None and owner in (loss.old, loss.heirs.successor, loss.shim) and "PRIVATE" not in use.call.texts
+        owner is not None
+        and owner in (loss.old, loss.replacement.successor, loss.shim)
+        and "PRIVATE" not in use.call.texts
     )
 
 
-def _finding(loss: Loss, path: str, was: Use, passed_on: Use | None) -> Finding:
+def _finding(change: Change, loss: Loss, path: str, was: Use, passed_on: Use | None) -> Finding:
     old, new = code(loss.name), code(loss.new_name)
-    related = [Place("the dropped line", was.word.path, was.word.line, at_base=True), loss.place]
+    related = [Place("the dropped line", was.word.path, was.word.line, at_base=True), place_of(loss)]
     risk = "The linker may discard its static initializers, which fails at run time."
     if passed_on:
         risk += f" It is harmless if this build gets the option that {new} passes on to its users."
@@ -85,7 +91,7 @@ def _finding(loss: Loss, path: str, was: Use, passed_on: Use | None) -> Finding:
         summary=f"{old} was linked whole, and since its rename to {new} is not",
         message=f"This file no longer asks for all of {new} to be linked, as it did for {old}. {risk}",
         fix=f"If anything in {new} registers itself at start-up, put the dropped line back with the new name.",
-        identity=(loss.name, path),
+        identity=(loss.name, change.base_path(path)),
         path=path,
         related=tuple(related),
     )

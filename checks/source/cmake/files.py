@@ -2,7 +2,7 @@
 
 import re
 
-from checks.source.cmake.lexer import STRAY_TEXT, Script
+from checks.source.cmake.syntax.lexer import STRAY_TEXT, Script
 
 CMAKE_ENDINGS = ("CMakeLists.txt", ".cmake", ".cmake.in")
 # `config.h.cmake` is a template of a C header, and so on.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec import Struct, field
 
-from checks.source.cmake.lexer import Branch, Command, Script
+from checks.source.cmake.syntax.lexer import Branch, Command, Script
 from checks.source.cmake.words import Word, every_option
 
 
@@ -165,12 +165,12 @@ class Target(Struct, eq=False):
         return every_option(word for setting in self.properties.get(name, ()) for word in setting.values)
 
 
-class Gap(NamedTuple):
+class FileProblem(NamedTuple):
     """A part of the tree that could not be read, or not evaluated in full."""
 
     path: str
     reason: str
-    # The whole tree's budget ran out, so the gap is no property of this file.
+    # The whole tree's budget ran out, so the problem is no property of this file.
     general: bool = False
 
 
@@ -190,7 +190,7 @@ class Graph(Struct, eq=False):
     unnamed: list[Definition] = field(default_factory=list)
     # The packages, in lower case, that the repository itself installs.
     packages: set[str] = field(default_factory=set)
-    gaps: list[Gap] = field(default_factory=list)
+    problems: list[FileProblem] = field(default_factory=list)
 
     def calls_of(self, *names: str) -> Iterator[Call]:
         for name in names:

@@ -7,7 +7,7 @@ from operator import is_
 from msgspec import Struct
 from msgspec.structs import replace
 
-from checks.source.cmake.lexer import Branch, Command
+from checks.source.cmake.syntax.lexer import Branch, Command
 
 # What the repository's folder and the build folder are called inside evaluated paths.
 SOURCE_DIR = "/@source"

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Iterable
 
 from checks.model import Unchecked
-from checks.source.change import Side
 from checks.source.recipes.documents import Malformed, Node, Spelled, load_toml, load_yaml
+from checks.source.snapshot import Snapshot
 
 MAX_FILE_CHARACTERS = 1 << 20
 # Workflow steps, script lines and cibuildwheel builds, each counted once for every matrix row that runs it.
@@ -13,7 +13,7 @@ MAX_STEPS = 400_000
 
 
 class Reader:
-    def __init__(self, side: Side, max_files: int) -> None:
+    def __init__(self, side: Snapshot, max_files: int) -> None:
         self.files = side.files
         self.texts: dict[str, str] = {}
         # Why each of these files is unread or half understood.

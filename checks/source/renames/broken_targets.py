@@ -3,13 +3,13 @@
 from functools import cached_property
 from posixpath import basename, dirname, splitext
 
-from checks.source.change import Change
 from checks.source.cmake.graph import Target
 from checks.source.cmake.words import repository_path
+from checks.source.diff import Diff
 
 
 class BrokenTargets:
-    def __init__(self, change: Change) -> None:
+    def __init__(self, change: Diff) -> None:
         self._change = change
         self._missing: dict[Target, str | None] = {}
 

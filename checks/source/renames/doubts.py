@@ -5,55 +5,54 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
-from checks.model import code
-from checks.source.change import Change
+from checks.source.cmake.evaluation.targets import is_defining
 from checks.source.cmake.graph import Call, Definition, Graph, Kind, Project, Role, Target
-from checks.source.cmake.lexer import CONFLICT_MARKERS
-from checks.source.cmake.targets import is_defining
-from checks.source.cmake.uses import is_foreign
+from checks.source.cmake.queries.uses import is_foreign
+from checks.source.cmake.syntax.lexer import CONFLICT_MARKERS
+from checks.source.diff import Diff
 
 _PLAIN_WORDS = frozenset({"lib", "cmake", "third", "party", "source", "build", "config", "required", "dir", "src"})
 
 
 class Doubts:
-    def __init__(self, change: Change) -> None:
+    def __init__(self, change: Diff) -> None:
         self._change = change
         self._before, self._after = change.base.graph, change.head.graph
 
     def unreadable(self, old: Target) -> bool:
         """Whether the name may be defined in something that could not be read. That is reported elsewhere."""
-        if not self._after.gaps:
+        if not self._after.problems:
             return False
         files = set(_files_behind(old))
-        for gap in self._after.gaps:
-            if gap.general:
+        for problem in self._after.problems:
+            if problem.general:
                 return True
-            if gap.path in self._change.changed or gap.path not in self._old_gaps:
-                script = self._after.scripts.get(gap.path)
-                if script is None or self._change.base_path(gap.path) in files:
+            if problem.path in self._change.changed or problem.path not in self._old_problems:
+                script = self._after.scripts.get(problem.path)
+                if script is None or self._change.base_path(problem.path) in files:
                     return True
                 # Both sides of a conflict are read, so nothing in it is hidden.
-                if old.name in script.text and not gap.reason.startswith(CONFLICT_MARKERS):
+                if old.name in script.text and not problem.reason.startswith(CONFLICT_MARKERS):
                     return True
         return False
 
-    def supplier(self, old: Target, home: Project | None) -> str | None:
-        """What may define the name now, as a phrase."""
+    def supplier(self, old: Target, home: Project | None) -> Definition | Call | None:
+        """What may define the name now."""
         for definition in self._after.unnamed:
             if definition.name.could_be(old.name) and self._may_replace(definition, old):
-                return f"the definition of {code(definition.name.text)} at {_position(definition.call)}"
+                return definition
         for call in self._newly_named.get(old.name, ()):
-            return f"{code(call.name + '()')} at {_position(call)}"
+            return call
         real = self._before.resolve(old.name, old.project)
         imported = _is_borrowed(old) and (real is None or real.kinds == {Kind.IMPORTED})
         for call in self.new_opaque(home):
             if imported or _may_supply(call, old):
-                return f"{code(call.name + '()')} at {_position(call)}"
+                return call
         for call in home.opaque if home else ():
             # An IMPORTED target often stands in for one that a package or a generated file has come to define.
             may_define = call.name == "include" or old.project.role is not Role.PACKAGE
             if (imported and may_define) or (_is_borrowed(old) and _resembles(call, old.name)):
-                return f"{code(call.name + '()')} at {_position(call)}"
+                return call
         return None
 
     def new_opaque(self, project: Project | None) -> list[Call]:
@@ -67,8 +66,8 @@ class Doubts:
         return has_fixed_part or same_file or text in self._new_unnamed
 
     @cached_property
-    def _old_gaps(self) -> set[str]:
-        return {gap.path for gap in self._before.gaps}
+    def _old_problems(self) -> set[str]:
+        return {problem.path for problem in self._before.problems}
 
     @cached_property
     def _new_unnamed(self) -> Counter[str]:
@@ -96,10 +95,6 @@ class Doubts:
             if (call.name, name) not in known:
                 index[name].append(call)
         return index
-
-
-def _position(call: Call) -> str:
-    return code(f"{call.path}:{call.line}")
 
 
 def _signature(call: Call) -> tuple[str, str]:

@@ -4,8 +4,8 @@ from collections import Counter
 
 from msgspec import Struct
 
+from checks.source.cmake.evaluation.targets import installed_names
 from checks.source.cmake.graph import Export, Graph, Role, Target
-from checks.source.cmake.targets import installed_names
 from checks.source.cmake.words import Word
 from checks.source.renames.losses import Loss, Losses
 from checks.source.renames.pairing import likeness
@@ -46,11 +46,11 @@ def lost_exports(losses: Losses) -> dict[str, LostExport]:
         exports = (target.exports or _once_mended(was, old, target, installed)) if target else []
         if any("${" in export.name for export in exports) or (not exports and _may_list(uncomputed, target)):
             continue
-        if not any(gap.path in losses.change.changed for gap in after.gaps) or losses.of(old):
+        if not any(problem.path in losses.change.changed for problem in after.problems) or losses.of(old):
             now = max(exports, key=lambda export: likeness(name, export.name), default=None)
             lost[name] = LostExport(was, old, losses.of(old), target, now)
     for loss in losses:
-        successor = loss.heirs.successor
+        successor = loss.replacement.successor
         if loss.old.project.role is Role.PACKAGE and successor and not loss.shim and loss.name not in after.exported:
             was, now = (Export(each.name, "", each.definitions[0].name) for each in (loss.old, successor))
             lost.setdefault(loss.name, LostExport(was, loss.old, loss, successor, now))

@@ -4,17 +4,17 @@ from collections.abc import Iterator
 from enum import Enum, auto
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from checks.model import Place, code
-from checks.source.change import Change
-from checks.source.cmake.graph import Graph, Kind, Project, Role, Target
+from checks.source.cmake.graph import Call, Definition, Graph, Kind, Project, Role, Target
+from checks.source.diff import Diff
 from checks.source.renames.doubts import Doubts
-from checks.source.renames.pairing import Heirs, Pairing, aliased, is_compiled, is_library
-
-_PARTS_NAMED = 4
+from checks.source.renames.pairing import Pairing, Replacement, aliased, is_compiled, is_library
 
 
-class Fate(Enum):
+class NameState(Enum):
+    """What a target's name means after the change."""
+
     GONE = auto()
     ALIAS = auto()
     INTERFACE = auto()
@@ -24,8 +24,8 @@ class Fate(Enum):
 
 class Loss(Struct, eq=False):
     old: Target
-    fate: Fate
-    heirs: Heirs
+    state: NameState
+    replacement: Replacement
     # The old target's project, as it is after the change.
     home: Project | None
     # What holds the name now, unless it is gone.
@@ -37,32 +37,7 @@ class Loss(Struct, eq=False):
 
     @property
     def new_name(self) -> str | None:
-        return self.heirs.successor.name if self.heirs.successor else None
-
-    @property
-    def parts(self) -> str:
-        return ", ".join(list(dict.fromkeys(code(part.name) for part in self.heirs.parts))[:_PARTS_NAMED])
-
-    @property
-    def event(self) -> str:
-        """What happened, to follow the name in a sentence."""
-        if self.old.project.role is Role.PACKAGE and not self.new_name:
-            return "is no longer defined by the package's config file"
-        if self.heirs.forwarded:
-            return f"was removed (it stood for {code(self.new_name)})"
-        if self.new_name:
-            return f"was renamed to {code(self.new_name)}"
-        if self.parts:
-            return f"was {'split' if len(self.heirs.parts) > 1 else 'merged'} into {self.parts}"
-        return "was removed"
-
-    @property
-    def place(self) -> Place:
-        if self.heirs.successor and not self.heirs.forwarded:
-            word = self.heirs.successor.definitions[0].name
-            return Place("renamed at", word.path, word.line)
-        word = self.old.definitions[0].name
-        return Place("was defined at", word.path, word.line, at_base=True)
+        return self.replacement.successor.name if self.replacement.successor else None
 
 
 def family(project: Project) -> Iterator[Project]:
@@ -78,18 +53,34 @@ def in_tree(name: str, project: Project) -> Target | None:
     return next((member.targets[name] for member in family(project) if name in member.targets), None)
 
 
+def owning_project(project: Project) -> Project:
+    """The project itself, or for a loose file the one whose folder holds it."""
+    while project.role is not Role.PROJECT and project.parent:
+        project = project.parent
+    return project
+
+
+def _without(index: dict[str, list[Target]], targets: set[Target]) -> dict[str, list[Target]]:
+    return {name: kept for name, same in index.items() if (kept := [one for one in same if one not in targets])}
+
+
 class Losses:
-    def __init__(self, change: Change) -> None:
+    def __init__(self, change: Diff) -> None:
         self.change = change
         self.before: Graph = change.base.graph
         self.after: Graph = change.head.graph
         self.pairing = Pairing(change)
         self.doubts = Doubts(change)
         self.by_name: dict[str, list[Loss]] = {}
-        # Names that may or may not be gone, with what may define them; empty if that could not be read.
-        self.in_doubt: dict[str, str] = {}
+        # Names that may or may not be gone, with what may define them; None if that could not be read.
+        self.in_doubt: dict[str, Definition | Call | None] = {}
         self._head_paths = {was: now for now, was in change.renamed.items()}
         self._by_target: dict[Target, Loss] = {}
+        # Targets of separate, new projects, which have an old target's name and are not that target.
+        self.namesakes = set(self._namesakes())
+        if self.namesakes:
+            targets, exported = (_without(index, self.namesakes) for index in (self.after.targets, self.after.exported))
+            self.after = replace(self.after, targets=targets, exported=exported)
         for old in self.before.all_targets():
             if old.project.role is not Role.UNCALLED and (loss := self._loss(old)):
                 self.by_name.setdefault(old.name, []).append(loss)
@@ -112,9 +103,29 @@ class Losses:
     def continuation(self, old: Target) -> Target | None:
         """The same target after the change, under whatever name."""
         if loss := self.of(old):
-            return loss.heirs.successor
+            return loss.replacement.successor
         home = self.project_after(old.project.root)
         return (home and in_tree(old.name, home)) or next(iter(self.after.targets.get(old.name, ())), None)
+
+    def _namesakes(self) -> Iterator[Target]:
+        known = self.before.reached
+        for project in self.after.projects:
+            owner = owning_project(project)
+            if owner.role is Role.PROJECT and self.change.base_path(owner.root) not in known:
+                for target in project.targets.values():
+                    olds = self.before.targets.get(target.name, ())
+                    if olds and not any(self._may_have_moved(old, target, owner) for old in olds):
+                        yield target
+
+    def _may_have_moved(self, old: Target, target: Target, owner: Project) -> bool:
+        home = self.project_after(old.project.root)
+        if home is None or owner in family(home):
+            return True
+        if (successor := self.pairing.replacement(old).successor) and successor.project in family(home):
+            return False
+        added_unseen = any(call.name == "add_subdirectory" and not call.args[0].known for call in home.opaque)
+        same_sources = not self.pairing.sources(old).isdisjoint(self.pairing.sources(target))
+        return same_sources or added_unseen or bool(self.doubts.new_opaque(home))
 
     def _loss(self, old: Target) -> Loss | None:
         home = self.project_after(old.project.root)
@@ -125,15 +136,15 @@ class Losses:
         if home and home.finds_own_package and Kind.IMPORTED in old.kinds and old.name in self.after.exported:
             return None
         if self.doubts.unreadable(old):
-            self.in_doubt[old.name] = ""
+            self.in_doubt[old.name] = None
             return None
-        heirs = self.pairing.heirs(old)
+        replacement = self.pairing.replacement(old)
         # With a successor in sight the name is not expected from elsewhere, unless it only ever stood for another.
-        borrowed = not is_compiled(old) and not (heirs.successor and self.pairing.is_new(heirs.successor))
-        if (borrowed or not heirs.successor) and (supplier := self.doubts.supplier(old, home)):
+        borrowed = not is_compiled(old) and not (replacement.successor and self.pairing.is_new(replacement.successor))
+        if (borrowed or not replacement.successor) and (supplier := self.doubts.supplier(old, home)):
             self.in_doubt[old.name] = supplier
             return None
-        return Loss(old, Fate.GONE, heirs, home)
+        return Loss(old, NameState.GONE, replacement, home)
 
     def _took_over(self, target: Target, old: Target, home: Project | None) -> bool:
         """Whether a namesake in another project is the old target, moved."""
@@ -149,12 +160,12 @@ class Losses:
     def _replaced(self, old: Target, now: Target, home: Project | None) -> Loss | None:
         if now.kinds == {Kind.ALIAS} and old.kinds.isdisjoint({Kind.ALIAS, Kind.IMPORTED}):
             real = aliased(self.after, now)
-            loss = Loss(old, Fate.ALIAS, Heirs(real), home, now) if real else None
+            loss = Loss(old, NameState.ALIAS, Replacement(real), home, now) if real else None
         elif now.kinds == {Kind.INTERFACE} and is_library(old) and Kind.INTERFACE not in old.kinds:
             real = self._behind_interface(old, now)
-            loss = Loss(old, Fate.INTERFACE, Heirs(real), home, now) if real else None
+            loss = Loss(old, NameState.INTERFACE, Replacement(real), home, now) if real else None
         elif now.kinds == old.kinds == {Kind.EXECUTABLE} and self._is_stub(old, now):
-            loss = Loss(old, Fate.STUB, self.pairing.heirs(old), home, now)
+            loss = Loss(old, NameState.STUB, self.pairing.replacement(old), home, now)
         else:
             return None
         return None if self.doubts.unreadable(old) else loss
@@ -162,8 +173,8 @@ class Losses:
     def _behind_interface(self, old: Target, shim: Target) -> Target | None:
         """The library that the shim forwards to. A library that has just lost its sources has none."""
         linked = {target for link in shim.links if (target := self.after.resolve(link.name, shim.project))}
-        heirs = self.pairing.heirs(old)
-        found = [target for target in (heirs.successor, *heirs.parts) if target in linked]
+        replacement = self.pairing.replacement(old)
+        found = [target for target in (replacement.successor, *replacement.parts) if target in linked]
         found = found or [target for target in linked if is_library(target) and self.pairing.is_new(target)]
         return found[0] if len(found) == 1 else None
 
@@ -172,4 +183,4 @@ class Losses:
         if not moved and [word.text for word in old.sources] == [word.text for word in now.sources]:
             return False
         disjoint = self.pairing.sources(old).isdisjoint(self.pairing.sources(now))
-        return disjoint and self.pairing.heirs(old).successor is not None
+        return disjoint and self.pairing.replacement(old).successor is not None

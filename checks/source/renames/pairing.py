@@ -9,9 +9,9 @@ from posixpath import basename, dirname
 
 from msgspec import Struct
 
-from checks.source.change import Change
 from checks.source.cmake.graph import Graph, Kind, Target
 from checks.source.cmake.words import repository_path
+from checks.source.diff import Diff
 
 # A source that more targets share, or a file that defines more new ones, tells nothing.
 _MAX_CANDIDATES = 50
@@ -20,7 +20,7 @@ _SIMILAR_NAMES = 0.6
 _LIBRARIES = frozenset({Kind.STATIC, Kind.SHARED, Kind.MODULE, Kind.OBJECT, Kind.UNTYPED, Kind.UNKNOWN})
 
 
-class Heirs(Struct, frozen=True):
+class Replacement(Struct, frozen=True):
     successor: Target | None = None
     # Without a successor: the targets that its sources went to.
     parts: tuple[Target, ...] = ()
@@ -47,19 +47,19 @@ def likeness(first: str, second: str) -> float:
 
 
 class Pairing:
-    def __init__(self, change: Change) -> None:
+    def __init__(self, change: Diff) -> None:
         self._change = change
         self._before, self._after = change.base.graph, change.head.graph
         self._sources: dict[Target, frozenset[str]] = {}
-        self._heirs: dict[Target, Heirs] = {}
+        self._replacements: dict[Target, Replacement] = {}
 
-    def heirs(self, old: Target) -> Heirs:
-        if old not in self._heirs:
-            self._heirs[old] = Heirs()
-            self._heirs[old] = self._of_alias(old) if old.kinds == {Kind.ALIAS} else self._of_real(old)
-            if self._heirs[old] == Heirs() and (real := self._forwarded_to(old)):
-                self._heirs[old] = Heirs(real, forwarded=True)
-        return self._heirs[old]
+    def replacement(self, old: Target) -> Replacement:
+        if old not in self._replacements:
+            self._replacements[old] = Replacement()
+            self._replacements[old] = self._of_alias(old) if old.kinds == {Kind.ALIAS} else self._of_real(old)
+            if self._replacements[old] == Replacement() and (real := self._forwarded_to(old)):
+                self._replacements[old] = Replacement(real, forwarded=True)
+        return self._replacements[old]
 
     def is_new(self, target: Target) -> bool:
         """Whether the head's target has no namesake at the base that could be itself."""
@@ -85,17 +85,17 @@ class Pairing:
     def _file(self, target: Target) -> str:
         return self._change.base_path(target.definitions[0].name.path)
 
-    def _of_alias(self, old: Target) -> Heirs:
+    def _of_alias(self, old: Target) -> Replacement:
         real = aliased(self._before, old)
         if real is None:
-            return Heirs()
+            return Replacement()
         kept = self._kept(real.name)
-        heirs = Heirs(kept) if kept else self.heirs(real)
-        if heirs.successor is None:
-            return heirs
-        aliases = self._aliases.get(heirs.successor.name, [])
-        successor = _closest(old, [each for each in aliases if self.is_new(each)] or aliases) or heirs.successor
-        return Heirs(successor, forwarded=not self.is_new(successor))
+        replacement = Replacement(kept) if kept else self.replacement(real)
+        if replacement.successor is None:
+            return replacement
+        aliases = self._aliases.get(replacement.successor.name, [])
+        successor = _closest(old, [each for each in aliases if self.is_new(each)] or aliases) or replacement.successor
+        return Replacement(successor, forwarded=not self.is_new(successor))
 
     def _forwarded_to(self, old: Target) -> Target | None:
         """The library behind an INTERFACE library that does nothing but link it."""
@@ -106,7 +106,7 @@ class Pairing:
     def _kept(self, name: str) -> Target | None:
         return next((each for each in self._after.targets.get(name, ()) if not self.is_new(each)), None)
 
-    def _of_real(self, old: Target) -> Heirs:
+    def _of_real(self, old: Target) -> Replacement:
         ours = self.sources(old)
         holders = {
             target: len(ours & self.sources(target))
@@ -124,13 +124,13 @@ class Pairing:
             likeliest = [each for each in parts if shares[each] == best and self.is_new(each)]
             taken = self.sources(likeliest[0])
             if not any(self.is_new(each) and self.sources(each) & own - taken for each in parts):
-                return Heirs(_closest(old, likeliest))
+                return Replacement(_closest(old, likeliest))
         if len(parts) < 2 and (successor := self._by_position(old)):
-            return Heirs(successor)
+            return Replacement(successor)
         # After a split, the change itself may show which part the old target's users need.
         users = self._linkers(self._before, old) - {part.name for part in parts}
         chosen = [part for part in parts if self.is_new(part) and users & self._linkers(self._after, part)]
-        return Heirs(chosen[0]) if len(chosen) == 1 < len(parts) else Heirs(parts=tuple(parts))
+        return Replacement(chosen[0]) if len(chosen) == 1 < len(parts) else Replacement(parts=tuple(parts))
 
     def _by_position(self, old: Target) -> Target | None:
         """A new target of the same sort in the same file, with some further sign that it is the old one."""

@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from checks.model import Place
 from checks.source.cmake.graph import Graph, Kind, Role, Target
 from checks.source.cmake.words import Word
-from checks.source.renames.losses import Fate, Loss, Losses
+from checks.source.renames.losses import Loss, Losses, NameState
 
 
 class Form(NamedTuple):
@@ -48,7 +47,9 @@ class LostFile(Struct, eq=False):
     loss: Loss | None
     new_name: str | None
     new_stem: str | None
-    place: Place
+    # The word that names the file now, or did at the base if nothing took its place. None if the loss explains it.
+    named_by: Word | None
+    named_at_base: bool
     # False for the shared form of a library that is static unless the user sets `BUILD_SHARED_LIBS`.
     by_default: bool
 
@@ -82,10 +83,10 @@ def lost_files(losses: Losses, built: set[str]) -> dict[str, LostFile]:
         new_files = {form: (name, stem) for name, stem, form in reversed(list(files_of(now)))} if now else {}
         for name, stem, form in missing:
             new_name, new_stem = new_files.get(form, (None, None))
-            renamed = loss and loss.fate is not Fate.STUB
-            place = loss.place if loss and renamed else _naming_place(now or old, at_base=now is None)
+            renamed = loss and loss.state is not NameState.STUB
+            word = None if renamed else [(now or old).definitions[0].name, *_output_names(now or old)][-1]
             by_default = shared_by_default or old.kinds != {Kind.UNTYPED} or form.output_name == "ARCHIVE"
-            lost[name] = LostFile(name, stem, form, old, loss, new_name, new_stem, place, by_default)
+            lost[name] = LostFile(name, stem, form, old, loss, new_name, new_stem, word, now is None, by_default)
     return lost
 
 
@@ -113,8 +114,3 @@ def _output_names(target: Target) -> list[Word]:
 
 def _has_uncomputed_name(target: Target) -> bool:
     return any(not word.known or "$<" in word.text for word in _output_names(target))
-
-
-def _naming_place(target: Target, *, at_base: bool) -> Place:
-    word = [target.definitions[0].name, *_output_names(target)][-1]
-    return Place("changed at", word.path, word.line, at_base)

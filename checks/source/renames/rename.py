@@ -2,16 +2,17 @@
 
 from collections.abc import Mapping
 from functools import cached_property
+from posixpath import dirname
 
 from msgspec import Struct
 
-from checks.source.change import Change
 from checks.source.cmake.files import is_doc, is_script
 from checks.source.cmake.graph import Kind, Project, Role, Target
-from checks.source.cmake.lexer import Text
-from checks.source.cmake.uses import Position, Use, find_uses
+from checks.source.cmake.queries.uses import Position, Use, find_uses
+from checks.source.cmake.syntax.lexer import Text
+from checks.source.diff import Diff
 from checks.source.renames.exports import LostExport, hand_written, lost_exports
-from checks.source.renames.losses import Fate, Loss, Losses, family, in_tree
+from checks.source.renames.losses import Loss, Losses, NameState, family, in_tree, owning_project
 from checks.source.renames.products import LostFile, built_files, files_of, lost_files
 from checks.source.renames.search import Occurrence, find_names
 
@@ -35,10 +36,12 @@ class Stale(Struct, eq=False):
 class Rename:
     """`losses` are those of the change itself, or those of the base branch since the change left it."""
 
-    def __init__(self, change: Change, losses: Losses) -> None:
+    def __init__(self, change: Diff, losses: Losses) -> None:
         self.change = change
         self.losses = losses
         self.on_tip = losses.change is not change
+        # In the folders of their projects, the old names mean the namesakes.
+        self._apart = tuple({f"{dirname(owning_project(target.project).root)}/" for target in losses.namesakes})
         self.built = built_files(losses.after)
         self.exports = lost_exports(losses)
         self.files: dict[str, LostFile] = lost_files(losses, self.built)
@@ -60,7 +63,7 @@ class Rename:
     def uses(self) -> list[Use]:
         stems = (file.stem for file in self.files.values())
         names = {*self.losses.by_name, *self.losses.in_doubt, *self.exports, *stems}
-        return list(find_uses(self.change.head.graph.calls, names))
+        return [use for use in find_uses(self.change.head.graph.calls, names) if not self._is_apart(use.call.path)]
 
     @cached_property
     def stale(self) -> list[Stale]:
@@ -72,12 +75,20 @@ class Rename:
         """The scripts and documents to search. On GitHub each costs an API call."""
         if self.on_tip:
             return sorted(filter(is_script, self.change.changed))
-        needed = self.unbuildable or self.files or any(loss.fate is Fate.GONE for loss in self.losses)
+        needed = self.unbuildable or self.files or any(loss.state is NameState.GONE for loss in self.losses)
         return (
             [path for path in self.change.head.files if not path.endswith(_CODE) and (is_doc(path) or is_script(path))]
             if needed
             else []
         )
+
+    @cached_property
+    def unread_paths(self) -> list[str]:
+        return sorted(set(self.text_paths) - self.change.head.read(self.text_paths).keys())
+
+    @cached_property
+    def lost_names(self) -> set[str]:
+        return {*self.losses.by_name, *self.exports, *self.files}
 
     @cached_property
     def occurrences(self) -> list[Occurrence]:
@@ -90,7 +101,8 @@ class Rename:
         if not names:
             return []
         contents: Mapping[str, bytes | Text] = self.change.head.read(self.text_paths)
-        return list(find_names({**contents, **self.change.head.graph.scripts}, names))
+        found = find_names({**contents, **self.change.head.graph.scripts}, names)
+        return [word for word in found if not self._may_mean_namesake(word)]
 
     @cached_property
     def libraries(self) -> dict[str, LostFile]:
@@ -103,6 +115,14 @@ class Rename:
 
     def builds_library(self, stem: str) -> bool:
         return any(f"lib{stem}{suffix}" in self.built for suffix in (".a", ".so"))
+
+    def _is_apart(self, path: str) -> bool:
+        return path.startswith(self._apart)
+
+    def _may_mean_namesake(self, word: Occurrence) -> bool:
+        if not self._apart or self.on_tip:
+            return False
+        return self._is_apart(word.file.path) or word.line in self.change.added_lines(word.file.path)
 
     def _judge(self, use: Use) -> Stale | None:
         relatives = list(family(use.call.project))
@@ -127,14 +147,14 @@ class Rename:
         after, losses = self.losses.after, self.losses.by_name.get(use.name, [])
         if targets := after.exported.get(use.name):
             loss = next((loss for loss in self.losses.by_name.get(targets[0].name, ()) if loss.shim in targets), None)
-            successor = loss and loss.heirs.successor
+            successor = loss and loss.replacement.successor
             new_name = successor.exports[0].name if successor and successor.exports else None
             return Stale(use, loss, None, new_name) if loss else None
         if (copy := hand_written(after, use.name)) and not self._is_dead_copy(copy):
             return None
         if export := self.exports.get(use.name):
             return Stale(use, export.loss, export, export.now.name if export.now else None)
-        loss = next((loss for loss in losses if loss.fate is Fate.GONE and self._is_shared(loss)), None)
+        loss = next((loss for loss in losses if loss.state is NameState.GONE and self._is_shared(loss)), None)
         return Stale(use, loss, None, loss.new_name) if loss else None
 
     def _is_near(self, loss: Loss, relatives: list[Project]) -> bool:
@@ -160,7 +180,7 @@ class Rename:
         """Whether a config file imports a library by name that is no longer built."""
         if target.project.role is not Role.PACKAGE or target.kinds != {Kind.IMPORTED}:
             return False
-        originals = [loss.old for loss in self.losses.by_name.get(target.name, ()) if loss.fate is Fate.GONE]
+        originals = [loss.old for loss in self.losses.by_name.get(target.name, ()) if loss.state is NameState.GONE]
         lost = any(name in self.files for old in originals for name, _, _ in files_of(old))
         return lost and not self.builds_library(target.name) and not self.losses.pairing.is_new(target)
 

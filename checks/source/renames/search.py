@@ -6,8 +6,9 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from checks.source.cmake.files import is_doc
-from checks.source.cmake.lexer import Script, Text
+from checks.source.cmake.files import is_doc, is_script
+from checks.source.cmake.syntax.lexer import Script, Text
+from checks.source.diff import Diff
 
 # With more names than this, one pass over every word is quicker than a search for each.
 _FEW_NAMES = 24
@@ -24,6 +25,9 @@ _HARMLESS = re.compile(
 )
 _QUOTED = re.compile(r""""[^"]*"|'[^']*'""")
 _WRITES = re.compile(r"""["')\s](?:>>?\s*[^\s&]|\|\s)""")
+_MAY_NAME_A_PRODUCT = re.compile(
+    rb"target|\s-[tl]\b|\s-l\w|\b(?:ninja|make)\s|\.(?:a|so|dylib|lib|dll|exe)\b|bin/|build\S*/"
+)
 
 
 class Occurrence(Struct, eq=False, dict=True):
@@ -91,3 +95,13 @@ def _each_word(file: Text, names: Collection[str]) -> Iterator[Occurrence]:
         word = found[0] if found[0][-1] > "9" else _SO_VERSION.sub("", found[0])
         if word in names and not file.text.startswith("/", found.end()):
             yield Occurrence(word, file, found.start())
+
+
+def scripts_name_products(change: Diff) -> bool:
+    """Whether it is worth reading every CMake file for a change that touches none."""
+    for path, data in change.head.read(list(filter(is_script, change.changed))).items():
+        if _MAY_NAME_A_PRODUCT.search(data):
+            lines = data.split(b"\n")
+            if any(_MAY_NAME_A_PRODUCT.search(lines[number - 1]) for number in change.added_lines(path)):
+                return True
+    return False

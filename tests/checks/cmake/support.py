@@ -8,7 +8,7 @@ from textwrap import dedent
 from checks.cmake.check import check_source
 from checks.config import Config
 from checks.model import Severity
-from checks.source.change import Change
+from checks.source.diff import Diff
 from tests.support.tools import require
 
 TOP = "cmake_minimum_required(VERSION 3.24)\nproject(demo C)\n"
@@ -40,7 +40,7 @@ def changed(base, changes):
 
 def graph_of(files):
     tree = Tree(as_files(files))
-    return Change.between(tree, tree, Config()).head.graph
+    return Diff.between(tree, tree, Config()).head.graph
 
 
 def check(base, changes, *, tip=None, config=None):

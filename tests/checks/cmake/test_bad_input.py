@@ -47,14 +47,14 @@ def test_a_missing_blob_at_the_head_is_incomplete():
     assert (rows(report), unchecked(report), decide(report)) == ([], [(LIB, True)], "incomplete")
 
 
-def test_a_missing_blob_at_the_base_is_listed():
+def test_a_missing_blob_at_the_base_is_incomplete():
     report = check_source(Tree(BASE, absent={LIB}), Tree(changed(BASE, RENAMED)), Config())
-    assert (rows(report), unchecked(report)) == ([], [(LIB, False)])
+    assert (rows(report), unchecked(report)) == ([], [(LIB, True)])
 
 
 def test_a_missing_script_is_listed_and_the_rest_is_checked():
     report = check_source(Tree(BASE), Tree(changed(BASE, RENAMED), absent={"ci.sh"}), Config())
-    assert (rows(report), unchecked(report)) == (STALE[:1], [("ci.sh", False)])
+    assert (rows(report), unchecked(report)) == (STALE[:1], [("ci.sh", True)])
 
 
 def test_a_broken_file_that_was_broken_before_does_not_block():

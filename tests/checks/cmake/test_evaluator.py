@@ -5,8 +5,8 @@ import re
 import pytest
 
 from checks.config import Config
-from checks.source.change import Change
 from checks.source.cmake.graph import Kind, Role
+from checks.source.diff import Diff
 from tests.checks.cmake.support import TOP, Tree, changed, graph_of, require_cmake, run
 
 # No branch here depends on the machine, so CMake must define exactly the same targets.
@@ -50,7 +50,7 @@ def test_defines_what_cmake_defines(code, tmp_path):
     assert done.returncode == 0, done.stdout
     graph = graph_of(code)
     assert set(graph.targets) == set(re.search("<(.*)>", done.stdout)[1].split(";"))
-    assert graph.unnamed == graph.gaps == []
+    assert graph.unnamed == graph.problems == []
 
 
 def test_takes_both_sides_of_an_if_and_remembers_where_each_value_was_spelled():
@@ -131,7 +131,7 @@ def test_a_list_kept_in_a_global_property_does_not_double():
     endfunction()
     """
     graph = graph_of(remember + "".join(f"remember(option_{number})\n" for number in range(100)))
-    assert graph.gaps == []
+    assert graph.problems == []
     assert max(len(call.args) for call in graph.calls) < 110
 
 
@@ -140,7 +140,7 @@ def test_a_search_through_nested_loops_leaves_steps_for_the_rest_of_the_tree():
     top = "find_package(Math)\nforeach(name a b)\nadd_library(${name} a.c)\nendforeach()"
     graph = graph_of({"CMakeLists.txt": top, "FindMath.cmake": search})
     assert set(graph.targets) == {"a", "b"}
-    assert [(gap.path, gap.general) for gap in graph.gaps] == [("FindMath.cmake", False)]
+    assert [(problem.path, problem.general) for problem in graph.problems] == [("FindMath.cmake", False)]
 
 
 def doubling(levels):
@@ -160,7 +160,7 @@ def doubling(levels):
     ids=["recursion", "nesting", "calls", "list", "text"],
 )
 def test_a_bound_that_was_hit_is_reported(code, reason):
-    assert any(reason in gap.reason for gap in graph_of(code).gaps)
+    assert any(reason in problem.reason for problem in graph_of(code).problems)
 
 
 def summary(graph):
@@ -189,6 +189,6 @@ def test_a_revision_evaluated_beside_another_is_the_same_as_alone(changes):
         "two/CMakeLists.txt": "project(two)\nadd_subdirectory(../lib l)\nadd_subdirectory(../shared s)\ntool(t)\n"
         "include(extra.cmake OPTIONAL)",
     }
-    change = Change.between(Tree(base), Tree(changed(base, changes)), Config())
+    change = Diff.between(Tree(base), Tree(changed(base, changes)), Config())
     assert summary(change.base.graph) == summary(graph_of(base))
     assert summary(change.head.graph) == summary(graph_of(changed(base, changes)))

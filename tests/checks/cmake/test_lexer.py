@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from tree_sitter import Language, Parser
 
-from checks.source.cmake.lexer import Script
+from checks.source.cmake.syntax.lexer import Script
 from tests.checks.cmake.support import run
 from tests.support.tools import require
 

@@ -3,7 +3,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from checks.source.cmake.lexer import Script
+from checks.source.cmake.syntax.lexer import Script
 from fuzz.cmake import COMMANDS, WORDS, check_versions
 from tests.checks.cmake.support import check, rows
 

@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 
+from checks.catalog import SOURCE_CHECKS
 from checks.config import Config, ForbiddenLink, Registry
 from tests.support.source_rules import (
     CPU_ONLY,
@@ -129,7 +130,7 @@ def test_a_configured_ban_gives_its_reason_and_replacement():
 
 def test_a_check_that_is_turned_off_reads_nothing():
     head = Tree(project("add_library(a a.c)", **{"pyproject.toml": "[tool.cibuildwheel]"}))
-    config = Config(disable=("dependency", "rpath", "duplicate-registry", "platform-tag", "build-config"))
+    config = Config(disable=tuple(SOURCE_CHECKS))
     assert not report(EMPTY, head, config).findings
     assert not head.asked
 

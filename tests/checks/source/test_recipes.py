@@ -2,12 +2,12 @@
 
 import pytest
 
-from checks.source.change import Side
 from checks.source.recipes.cibuildwheel import builds, find_runs
 from checks.source.recipes.documents import Spelled, load_yaml
 from checks.source.recipes.expressions import UNKNOWN, holds, substitute
 from checks.source.recipes.reader import Reader
 from checks.source.recipes.workflow import jobs
+from checks.source.snapshot import Snapshot
 from tests.support.source_rules import Tree
 
 WORKFLOW = ".github/workflows/wheels.yml"
@@ -15,7 +15,7 @@ CONTEXTS = load_yaml("", "matrix: {os: macOS-14, python: 3.10, pair: [a, b], bui
 
 
 def reader(files, max_files=10):
-    return Reader(Side(Tree(files), {}, {}), max_files)
+    return Reader(Snapshot(Tree(files), {}, {}), max_files)
 
 
 @pytest.mark.parametrize(

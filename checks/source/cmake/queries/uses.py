@@ -7,11 +7,11 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from checks.source.cmake.commands import FETCHING, RECORDED, TARGET_COMMANDS
-from checks.source.cmake.genex import TARGET_EXPRESSION
+from checks.source.cmake.evaluation.targets import installed_names, is_defining, links_of, property_settings
+from checks.source.cmake.evaluation.variables import ASSIGNMENTS
 from checks.source.cmake.graph import Call, Role
-from checks.source.cmake.targets import installed_names, is_defining, links_of, property_settings
-from checks.source.cmake.variables import ASSIGNMENTS
+from checks.source.cmake.syntax.commands import FETCHING, RECORDED, TARGET_COMMANDS
+from checks.source.cmake.syntax.genex import TARGET_EXPRESSION
 from checks.source.cmake.words import Word, as_list, every_option
 
 

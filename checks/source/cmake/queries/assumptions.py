@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from functools import lru_cache
 
-from checks.source.cmake.lexer import Branch
+from checks.source.cmake.syntax.lexer import Branch
 
 # Conditions that must hold, and with the prefix `NOT `, that must not.
 Assumptions = frozenset[str]

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from msgspec.structs import replace
 
-from checks.source.cmake.scope import Scope
+from checks.source.cmake.evaluation.scope import Scope
 from checks.source.cmake.words import (
     MAX_LIST,
     MAX_TEXT,

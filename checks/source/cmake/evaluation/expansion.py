@@ -6,8 +6,8 @@ from typing import Any, cast
 
 from msgspec import Struct
 
-from checks.source.cmake.lexer import Command
-from checks.source.cmake.scope import Scope
+from checks.source.cmake.evaluation.scope import Scope
+from checks.source.cmake.syntax.lexer import Command
 from checks.source.cmake.words import (
     MAX_LIST,
     MAX_OPTIONS,

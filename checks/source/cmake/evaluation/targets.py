@@ -5,9 +5,20 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
-from checks.source.cmake.commands import DEFINING_HELPER, SCOPES, TARGET_COMMANDS
-from checks.source.cmake.genex import link_items
-from checks.source.cmake.graph import Call, Definition, Export, Gap, Graph, Kind, LinkItem, Role, Setting, Target
+from checks.source.cmake.graph import (
+    Call,
+    Definition,
+    Export,
+    FileProblem,
+    Graph,
+    Kind,
+    LinkItem,
+    Role,
+    Setting,
+    Target,
+)
+from checks.source.cmake.syntax.commands import DEFINING_HELPER, SCOPES, TARGET_COMMANDS
+from checks.source.cmake.syntax.genex import link_items
 from checks.source.cmake.words import MAX_LIST, MAX_OPTIONS, OVERFLOW, Word, as_list, every_option
 
 _TYPES = {name: Kind(name) for name in ("STATIC", "SHARED", "MODULE", "OBJECT", "INTERFACE")}
@@ -190,4 +201,4 @@ def _report_overflows(graph: Graph) -> None:
     words += [link.word for target in graph.all_targets() for link in target.links]
     for path, word in {word.path: word for word in words if OVERFLOW in word.text}.items():
         reason = f"a name has more than {MAX_OPTIONS} possible values, or a list more than {MAX_LIST} items"
-        graph.gaps.append(Gap(path, f"{reason}, at line {word.line}"))
+        graph.problems.append(FileProblem(path, f"{reason}, at line {word.line}"))

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 from msgspec import Struct, field
 
-from checks.source.cmake.blocks import Block, Program
+from checks.source.cmake.evaluation.locate import Locator
+from checks.source.cmake.evaluation.scope import Scope
 from checks.source.cmake.graph import Call, Context, Graph, Project
-from checks.source.cmake.locate import Locator
-from checks.source.cmake.scope import Scope
+from checks.source.cmake.syntax.blocks import Block, Program
 
 
 class Run(Struct, eq=False):

@@ -1,8 +1,8 @@
 """The variables that name a project and its folders."""
 
+from checks.source.cmake.evaluation.scope import Scope
 from checks.source.cmake.graph import Call
-from checks.source.cmake.lexer import Command
-from checks.source.cmake.scope import Scope
+from checks.source.cmake.syntax.lexer import Command
 from checks.source.cmake.words import BINARY_DIR, SOURCE_DIR, Word
 
 

@@ -2,9 +2,9 @@
 
 from itertools import zip_longest
 
-from checks.source.cmake.blocks import Block
-from checks.source.cmake.lexer import Command
-from checks.source.cmake.scope import Scope
+from checks.source.cmake.evaluation.scope import Scope
+from checks.source.cmake.syntax.blocks import Block
+from checks.source.cmake.syntax.lexer import Command
 from checks.source.cmake.words import Value, Word, as_list, is_exact, unknown
 
 Bindings = dict[str, Value]

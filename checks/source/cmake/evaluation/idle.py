@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from checks.source.cmake.blocks import Block, Conditional, Node
-from checks.source.cmake.lexer import Command, Script
-from checks.source.cmake.variables import string_output
+from checks.source.cmake.evaluation.variables import string_output
+from checks.source.cmake.syntax.blocks import Block, Conditional, Node
+from checks.source.cmake.syntax.lexer import Command, Script
 
 _OUTPUT_POSITIONS = {"set": 0, "unset": 0, "math": 1, "get_filename_component": 0}
 # Commands that may read a variable without its value reaching a target.

@@ -4,8 +4,8 @@ import re
 
 from msgspec import Struct, field
 
-from checks.source.cmake.commands import IGNORED
-from checks.source.cmake.lexer import Branch, Command, Script
+from checks.source.cmake.syntax.commands import IGNORED
+from checks.source.cmake.syntax.lexer import Branch, Command, Script
 
 MAX_BLOCK_DEPTH = 60
 

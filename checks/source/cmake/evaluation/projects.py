@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Mapping
 from posixpath import dirname, join
 
-from checks.source.cmake.blocks import Program, parse
-from checks.source.cmake.evaluator import Evaluator
+from checks.source.cmake.evaluation.evaluator import Evaluator
+from checks.source.cmake.evaluation.locate import Locator, package_of
+from checks.source.cmake.evaluation.reuse import Runs
+from checks.source.cmake.evaluation.scope import Scope
+from checks.source.cmake.evaluation.targets import collect_targets
 from checks.source.cmake.files import is_foreign_template, is_listfile
-from checks.source.cmake.graph import Gap, Graph, Project, Role
-from checks.source.cmake.locate import Locator, package_of
-from checks.source.cmake.reuse import Runs
-from checks.source.cmake.scope import Scope
-from checks.source.cmake.targets import collect_targets
+from checks.source.cmake.graph import FileProblem, Graph, Project, Role
+from checks.source.cmake.syntax.blocks import Program, parse
 
 MAX_FILE_BYTES = 8 << 20
 
@@ -19,9 +19,9 @@ ParseCache = dict[tuple[str, str], Program]
 
 
 def evaluate(files: Mapping[str, str], contents: Mapping[str, bytes], parsed: ParseCache, runs: Runs) -> Graph:
-    """The graph of the CMake files in `files` (path to blob id). Those without `contents` become gaps."""
-    programs, gaps = _parse_all(files, contents, parsed)
-    graph = Graph({path: program.script for path, program in programs.items()}, gaps=gaps)
+    """The graph of the CMake files in `files` (path to blob id). Those without `contents` become problems."""
+    programs, problems = _parse_all(files, contents, parsed)
+    graph = Graph({path: program.script for path, program in programs.items()}, problems=problems)
     evaluator = Evaluator(graph, programs, Locator(files, programs), runs.setdefault(frozenset(files), {}))
     for path in sorted(programs, key=lambda path: _start_order(programs[path])):
         if path not in graph.reached:
@@ -43,21 +43,21 @@ def evaluate(files: Mapping[str, str], contents: Mapping[str, bytes], parsed: Pa
 
 def _parse_all(
     files: Mapping[str, str], contents: Mapping[str, bytes], parsed: ParseCache
-) -> tuple[dict[str, Program], list[Gap]]:
-    programs, gaps = {}, []
+) -> tuple[dict[str, Program], list[FileProblem]]:
+    programs, problems = {}, []
     for path, blob in sorted(files.items()):
         if path not in contents:
-            gaps.append(Gap(path, "its content is not available"))
+            problems.append(FileProblem(path, "its content is not available"))
         elif len(contents[path]) > MAX_FILE_BYTES:
-            gaps.append(Gap(path, f"it is larger than {MAX_FILE_BYTES >> 20} MiB"))
+            problems.append(FileProblem(path, f"it is larger than {MAX_FILE_BYTES >> 20} MiB"))
         else:
             if (path, blob) not in parsed:
                 parsed[path, blob] = parse(path, contents[path])
             program = parsed[path, blob]
             if not is_foreign_template(program.script):
                 programs[path] = program
-                gaps += [Gap(path, f"{what} at line {line}") for what, line in program.script.problems[:1]]
-    return programs, gaps
+                problems += [FileProblem(path, f"{what} at line {line}") for what, line in program.script.problems[:1]]
+    return programs, problems
 
 
 def _declares_project(program: Program) -> bool:

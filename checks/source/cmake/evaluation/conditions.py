@@ -3,9 +3,9 @@
 import operator
 from collections.abc import Callable, Sequence
 
-from checks.source.cmake.blocks import Clause
-from checks.source.cmake.lexer import Command
-from checks.source.cmake.scope import Scope
+from checks.source.cmake.evaluation.scope import Scope
+from checks.source.cmake.syntax.blocks import Clause
+from checks.source.cmake.syntax.lexer import Command
 from checks.source.cmake.words import Word, is_exact
 
 _FALSE = frozenset({"", "0", "OFF", "NO", "FALSE", "N", "IGNORE", "NOTFOUND"})

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 from posixpath import basename, commonpath, dirname, join
 
-from checks.source.cmake.blocks import Block, Program
+from checks.source.cmake.syntax.blocks import Block, Program
 from checks.source.cmake.words import Word, repository_path
 
 _PACKAGE_CONFIG = re.compile(r"(.*?)[-_.]?config\.cmake(?:\.in)?", re.IGNORECASE)

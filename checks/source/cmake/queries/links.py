@@ -7,10 +7,9 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from checks.model import Place, code
-from checks.source.cmake.assumptions import Assumptions, assumptions, compatible
+from checks.source.cmake.evaluation.targets import links_of
 from checks.source.cmake.graph import Call, Definition, Graph, Kind, LinkItem, Target
-from checks.source.cmake.targets import links_of
+from checks.source.cmake.queries.assumptions import Assumptions, assumptions, compatible
 from checks.source.cmake.words import every_option, repository_path
 from checks.source.knowledge import knowledge
 
@@ -37,15 +36,6 @@ class Route(NamedTuple):
     @property
     def last(self) -> LinkItem:
         return self.items[-1]
-
-    @property
-    def through(self) -> str:
-        """The middle of the chain, as a phrase to follow the linked name."""
-        middle = [code(item.name) for item in self.items[:-1]]
-        return f" through {', then '.join(middle)}" if middle else ""
-
-    def places(self) -> tuple[Place, ...]:
-        return tuple(Place(f"links {code(item.name)}", item.word.path, item.word.line) for item in self.items)
 
 
 def routes(graph: Graph, start: Target, assumed: Assumptions = frozenset()) -> Iterator[Route]:

@@ -6,19 +6,19 @@ from posixpath import basename, dirname
 
 from msgspec.structs import replace
 
-from checks.source.cmake import conditions
-from checks.source.cmake.binding import bind_call, bind_rounds
-from checks.source.cmake.blocks import Block, Clause, Conditional, Node, Program
-from checks.source.cmake.commands import FETCHING, IGNORED, RECORDED
-from checks.source.cmake.expansion import expand
-from checks.source.cmake.folders import declare_project, set_folders
-from checks.source.cmake.graph import Call, Context, Gap, Graph, Project, Role
-from checks.source.cmake.idle import is_idle
-from checks.source.cmake.lexer import Command
-from checks.source.cmake.locate import Locator
-from checks.source.cmake.reuse import Run
-from checks.source.cmake.scope import Scope
-from checks.source.cmake.variables import ASSIGNMENTS
+from checks.source.cmake.evaluation import conditions
+from checks.source.cmake.evaluation.binding import bind_call, bind_rounds
+from checks.source.cmake.evaluation.expansion import expand
+from checks.source.cmake.evaluation.folders import declare_project, set_folders
+from checks.source.cmake.evaluation.idle import is_idle
+from checks.source.cmake.evaluation.locate import Locator
+from checks.source.cmake.evaluation.reuse import Run
+from checks.source.cmake.evaluation.scope import Scope
+from checks.source.cmake.evaluation.variables import ASSIGNMENTS
+from checks.source.cmake.graph import Call, Context, FileProblem, Graph, Project, Role
+from checks.source.cmake.syntax.blocks import Block, Clause, Conditional, Node, Program
+from checks.source.cmake.syntax.commands import FETCHING, IGNORED, RECORDED
+from checks.source.cmake.syntax.lexer import Command
 from checks.source.cmake.words import SOURCE_DIR, Value, Word, every_option, unknown
 
 # Blocks, calls, includes and directories within one another. Python's own stack allows little more.
@@ -79,7 +79,7 @@ class Evaluator:
 
     def _evaluate(self, project: Project, inherited: Scope | None) -> Run:
         run = self._trace = Run(project)
-        steps, gaps = self._steps, len(self.graph.gaps)
+        steps, problems = self._steps, len(self.graph.problems)
         self._functions, self._visits = {}, Counter()
         scope = Scope(inherited)
         scope.cache = dict(scope.cache)
@@ -93,7 +93,7 @@ class Evaluator:
         run.final_scopes.setdefault(project.root, scope)
         run.steps = steps - self._steps
         self.graph.calls += run.calls
-        if inherited is None and self._steps >= 0 and len(self.graph.gaps) == gaps:
+        if inherited is None and self._steps >= 0 and len(self.graph.problems) == problems:
             self._runs[project.root] = run
         return run
 
@@ -124,18 +124,20 @@ class Evaluator:
         if self._depth >= MAX_DEPTH:
             self._give_up(command, f"blocks, calls and includes are nested more than {MAX_DEPTH} deep")
         elif self._steps < 0 and self._find_module:
-            if not any(gap.path == self._find_module for gap in self.graph.gaps[-8:]):
-                self.graph.gaps.append(Gap(self._find_module, f"it takes more than {MAX_FIND_STEPS} evaluation steps"))
+            if not any(problem.path == self._find_module for problem in self.graph.problems[-8:]):
+                self.graph.problems.append(
+                    FileProblem(self._find_module, f"it takes more than {MAX_FIND_STEPS} evaluation steps")
+                )
         elif self._steps < 0:
-            if not any(gap.general for gap in self.graph.gaps):
+            if not any(problem.general for problem in self.graph.problems):
                 self._give_up(command, "the tree's budget of evaluation steps ran out", general=True)
         else:
             return True
         return False
 
     def _give_up(self, command: Command, reason: str, *, general: bool = False) -> None:
-        if not any(gap.path == command.path for gap in self.graph.gaps[-8:]) or general:
-            self.graph.gaps.append(Gap(command.path, f"{reason} at line {command.line}", general))
+        if not any(problem.path == command.path for problem in self.graph.problems[-8:]) or general:
+            self.graph.problems.append(FileProblem(command.path, f"{reason} at line {command.line}", general))
 
     def _command(self, name: str, command: Command, args: Arguments, scope: Scope, context: Context) -> None:
         self._steps -= len(args) >> 4

@@ -1,0 +1,14 @@
+"""Words that rules of several checks use for CMake code."""
+
+from checks.model import Place, code
+from checks.source.cmake.queries.links import Route
+
+
+def through(route: Route) -> str:
+    """The middle of a chain of links, as a phrase to follow the linked name."""
+    middle = [code(item.name) for item in route.items[:-1]]
+    return f" through {', then '.join(middle)}" if middle else ""
+
+
+def link_places(route: Route) -> tuple[Place, ...]:
+    return tuple(Place(f"links {code(item.name)}", item.word.path, item.word.line) for item in route.items)

@@ -1,0 +1,59 @@
+"""Tells which edits of a name are unsafe, because the same word serves another purpose too."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from checks.model import Edit, Finding, code
+from checks.source.cmake.evaluation.variables import ASSIGNMENTS
+from checks.source.cmake.graph import Call
+from checks.source.cmake.queries.uses import Position, Use
+from checks.source.cmake.syntax.lexer import Command
+from checks.source.renames.rename import Rename
+
+# A written argument: its command and its index.
+Argument = tuple[Command, int]
+
+
+def vet(findings: Sequence[Finding], rename: Rename) -> Iterator[Finding]:
+    """Put an obstacle on the edits of words that also mean something else, where the new name would break that."""
+    edited = {(edit.path, edit.offset): edit for finding in findings for edit in finding.edits}
+    arguments: dict[Argument, Edit] = {}
+    uses: defaultdict[Call, list[Use]] = defaultdict(list)
+    for use in rename.uses if edited else ():
+        uses[use.call].append(use)
+        word = use.word
+        if use.offsets and (edit := edited.get((word.path, use.offsets[0]))):
+            arguments[word.command, word.index] = edit
+    obstacles: dict[Edit, str] = {}
+    for call in rename.change.head.graph.calls if arguments else ():
+        if call.name != "if" and (call.name not in ASSIGNMENTS or call in uses):
+            for edit in _edits_reaching(call, arguments):
+                if obstacle := _obstacle(call, edit, uses.get(call, []), rename):
+                    obstacles.setdefault(edit, f"{obstacle} at {code(f'{call.path}:{call.line}')}")
+    for finding in findings:
+        why = next((obstacles[edit] for edit in finding.edits if edit in obstacles), "")
+        yield replace(finding, obstacle=why) if why else finding
+
+
+def _edits_reaching(call: Call, arguments: dict[Argument, Edit]) -> set[Edit]:
+    return {
+        edit
+        for word in call.words
+        if word.parts or (word.command, word.index) in arguments
+        for origin in (word, *word.parts)
+        if (edit := arguments.get((origin.command, origin.index))) and edit.old in word.text and edit.old in origin.text
+    }
+
+
+def _obstacle(call: Call, edit: Edit, uses: list[Use], rename: Rename) -> str:
+    positions = {use.position for use in uses if use.name == edit.old}
+    if not positions:
+        imports_it = call.texts[0] == edit.old and "IMPORTED" in call.texts
+        return "" if imports_it else f"the same word is also used by {code(call.name + '()')}"
+    if Position.FIND_LIBRARY in positions and not rename.builds_library(edit.new):
+        return f"the same word is also a file name for {code('find_library()')}"
+    repeats = call.name in ("install", "export") and edit.new in call.texts
+    links_itself = call.texts[0] == edit.new and not positions.isdisjoint({Position.LINK, Position.REFERENCE})
+    return f"{code(edit.new)} is already named" if repeats or links_itself else ""

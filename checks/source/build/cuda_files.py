@@ -1,0 +1,137 @@
+"""The CUDA files that a change may have exposed to an old GPU architecture."""
+
+import re
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+from posixpath import dirname
+from typing import NamedTuple
+
+from checks.source.cmake.graph import Call, Graph, Target
+from checks.source.cmake.queries.links import source_paths
+from checks.source.cmake.words import Word, every_option, repository_path
+from checks.source.diff import Diff
+from checks.source.snapshot import Snapshot
+
+ARCHITECTURES = "CMAKE_CUDA_ARCHITECTURES"
+# Other ways to choose, whose values we do not read.
+_OTHER_CHOICE = re.compile(
+    r"""(?<!\$\{)(?<!\$ENV\{)\b(?:TORCH_CUDA_ARCH_LIST|CUDAARCHS)\b|-gencode|--generate-code|--gpu-architecture"""
+    r"|-arch[= ](?:sm|compute|native|all|\$)"
+)
+_FLAG_COMMANDS = ("set", "list", "string", "add_compile_options", "target_compile_options")
+_NUMBER = re.compile(r"(\d{2,3})[af]?(?:-real|-virtual)?")
+CUDA_SUFFIXES = (".cu", ".cuh")
+_MAX_READS = 16
+_MAX_DEEP_READS = 2000
+
+
+class Exposure(NamedTuple):
+    """A CUDA file that may be compiled for an old GPU."""
+
+    target: str
+    # The oldest architecture that the project asks for; 0 if it leaves that to the compiler.
+    oldest: int
+    # Where that is decided.
+    call: Call
+
+
+class CudaFiles(NamedTuple):
+    """The files that are worth searching, as each costs an API call."""
+
+    head: dict[str, Exposure]
+    base: dict[str, Exposure]
+    # How many of the head's were left out, to keep within `limit`.
+    skipped: int
+    limit: int
+
+
+def cuda_files(change: Diff) -> CudaFiles:
+    touched = {path for path in change.changed if path.endswith(CUDA_SUFFIXES)}
+    now, before = _exposures(change.head), _exposures(change.base)
+    oldest_now, oldest_before = ({(path, one.oldest) for path, one in side.items()} for side in (now, before))
+    rebuilt = {path for path, _ in oldest_now ^ oldest_before}
+    affected = {path for path in now.keys() | before.keys() if change.deep or path in touched or path in rebuilt}
+    ordered = sorted(affected, key=lambda path: (path not in now, path not in touched, path))
+    limit = _MAX_DEEP_READS if change.deep else _MAX_READS
+    read = ordered[:limit]
+    return CudaFiles(
+        {path: now[path] for path in read if path in now},
+        {old: before[old] for path in read if (old := change.stable_path(path)) in before},
+        sum(path in now for path in ordered[limit:]),
+        limit,
+    )
+
+
+def _exposures(tree: Snapshot) -> dict[str, Exposure]:
+    files = [path for path in tree.files if path.endswith(CUDA_SUFFIXES)]
+    if not files:
+        return {}
+    graph = tree.graph
+    exposures: dict[str, Exposure] = {}
+    enabling = (call for call in graph.calls_of("project", "enable_language") if "CUDA" in call.texts)
+    for project, enabled in {call.project: call for call in reversed(list(enabling))}.items():
+        globs = [call for call in graph.calls_of("file") if call.project is project and "GLOB" in call.args[0].text]
+        built = {target: found for target in project.targets.values() if (found := _sources(target, files, globs))}
+        defaults = list(_defaults(tree, enabled))
+        exposed: dict[str, Exposure] = {}
+        for target, sources in built.items():
+            own = [(setting.call, setting.values) for setting in target.properties.get("CUDA_ARCHITECTURES", ())]
+            if exposure := _exposure(target, own or defaults, enabled):
+                exposed = dict.fromkeys(sources, exposure) | exposed
+        if exposed and not _chooses_otherwise(graph, enabled):
+            exposures = exposed | exposures
+    return exposures
+
+
+def _chooses_otherwise(graph: Graph, enabled: Call) -> bool:
+    commands = {call.command for call in graph.calls_of(*_FLAG_COMMANDS) if call.project is enabled.project}
+    return any(_OTHER_CHOICE.search(command.script.code, command.start, command.end) for command in commands)
+
+
+def _defaults(tree: Snapshot, enabled: Call) -> Iterator[tuple[Call, Sequence[Word]]]:
+    """Enabling CUDA fills the cache variable, so a later "if it is unset" never applies."""
+    calls = tree.graph.calls
+    for call, values in tree.settings(ARCHITECTURES):
+        only_if_unset = ("CACHE" in call.texts and "FORCE" not in call.texts) or any(
+            re.fullmatch(rf"\s*NOT\s+(?:DEFINED\s+)?{ARCHITECTURES}\s*", branch.condition)
+            for branch in call.context.branches
+        )
+        too_late = only_if_unset and calls.index(call) > calls.index(enabled)
+        if call.project is enabled.project and not too_late:
+            yield call, values
+
+
+def _exposure(target: Target, settings: Sequence[tuple[Call, Sequence[Word]]], enabled: Call) -> Exposure | None:
+    if not settings:
+        return Exposure(target.name, 0, enabled)
+    # `native`, `all` and values that cannot be computed say nothing about the oldest.
+    numbers = [
+        (int(number[1]), call)
+        for call, values in settings
+        for word in every_option(values)
+        for text in word.text.split(";")
+        if (number := _NUMBER.fullmatch(text))
+    ]
+    return Exposure(target.name, *min(numbers, key=lambda pair: pair[0])) if numbers else None
+
+
+def _sources(target: Target, files: Sequence[str], globs: Sequence[Call]) -> list[str]:
+    """The target's CUDA sources, and the CUDA headers beside and below them."""
+    sources = source_paths(target, ".cu")
+    written = {(word.text, word.command) for word in target.sources if not word.known}
+    for call in globs if written else ():
+        if len(call.args) > 2 and (f"${{{call.args[1].text}}}", call.command) in written:
+            sources += _globbed(call, files)
+    if not sources:
+        return []
+    compiled, folders = set(sources), tuple({f"{dirname(path)}/".lstrip("/") for path in sources})
+    return [path for path in files if path in compiled or (path.endswith(".cuh") and path.startswith(folders))]
+
+
+def _globbed(call: Call, files: Sequence[str]) -> Iterator[str]:
+    for word in every_option(call.args[2:]):
+        if (pattern := repository_path(word.text, call.context.directory)) and pattern.endswith((".cu", "*")):
+            matching = (path for path in files if fnmatchcase(path, pattern))
+            yield from (
+                path for path in matching if "RECURSE" in call.texts[0] or path.count("/") == pattern.count("/")
+            )

@@ -1,0 +1,149 @@
+"""Which shared libraries have a static one linked into them, and which of those hold a registry."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from posixpath import basename
+from typing import NamedTuple
+
+from checks.source.cmake.graph import Graph, Kind, Target
+from checks.source.cmake.queries.links import (
+    ARCHIVES,
+    LOADABLE,
+    Route,
+    all_links,
+    definitions,
+    is_external,
+    routes,
+    source_paths,
+)
+from checks.source.diff import Diff
+from checks.source.knowledge import StaticRegistry, knowledge
+from checks.source.snapshot import Snapshot
+
+_MAX_READS = 6
+_MAX_DEEP_READS = 200
+_REGISTRY_FILE = re.compile(r"registry[^/]*\.(?:c|cc|cpp|cxx|mm)$", re.IGNORECASE)
+_TARGET_FILE = re.compile(r"\$<TARGET_(?:LINKER_)?FILE:([^$<>]+)>")
+_NATIVE_FILE = re.compile(r"\.(?:c|cc|cpp|cxx|cu|mm)$")
+
+
+class Copy(NamedTuple):
+    """A shared library that has a static one linked into it."""
+
+    carrier: Target
+    route: Route
+    # The shared libraries that come earlier on the link line.
+    ahead: tuple[Route, ...]
+
+
+class Linkage(NamedTuple):
+    # By the name of the static library.
+    copies: dict[str, list[Copy]]
+    # The names on each shared library's link line.
+    linked: dict[Target, set[str]]
+    # How many shared libraries link each name directly.
+    users: Counter[str]
+
+
+class Registries(NamedTuple):
+    """The static libraries that hold a registry and whose users the change alters, and who links them."""
+
+    held: dict[str, StaticRegistry]
+    head: Linkage
+    base: Linkage
+
+
+def find_registries(change: Diff) -> Registries | None:
+    if not change.deep and _outline(change.head.graph) == _outline(change.base.graph):
+        return None
+    now, before = _linkage(change.head), _linkage(change.base)
+    affected = {
+        name: copies
+        for name in now.copies.keys() | before.copies.keys()
+        if len(carrier_names(copies := now.copies.get(name, []) + before.copies.get(name, []))) > 1
+        and (change.deep or carrier_names(now.copies.get(name, [])) != carrier_names(before.copies.get(name, [])))
+    }
+    return Registries(_registries_by_holder(change, dict(sorted(affected.items()))), now, before)
+
+
+def _outline(graph: Graph) -> list[object]:
+    """Enough to tell that a change leaves all links alone, as most do."""
+    return [
+        (target.name, target.kinds, [(item.name, item.scope) for item in all_links(graph, target)])
+        for target in graph.all_targets()
+    ]
+
+
+def carrier_names(copies: Iterable[Copy]) -> set[str]:
+    return {copy.carrier.name for copy in copies}
+
+
+def _linkage(tree: Snapshot) -> Linkage:
+    linkage = Linkage(defaultdict(list), defaultdict(set), Counter())
+    for carrier in tree.products:
+        for assumed in dict.fromkeys(needs for _, needs in definitions(carrier, LOADABLE)):
+            ahead = tuple(_named_in_options(tree.graph, carrier))
+            for route in routes(tree.graph, carrier, assumed):
+                name = route.target.name if route.target else route.last.name
+                linkage.linked[carrier].add(name)
+                if route.target is None or is_external(route.target):
+                    linkage.copies[name].append(Copy(carrier, route, ahead))
+                    continue
+                if archive := next(definitions(route.target, ARCHIVES, route.assumed), None):
+                    linkage.copies[name].append(
+                        Copy(carrier, route._replace(assumed=route.assumed | archive[1]), ahead)
+                    )
+                elif route.target.kinds & LOADABLE:
+                    ahead += (route,)
+    linkage.users.update(name for user in linkage.linked for name in {item.name for item in user.links})
+    return linkage
+
+
+def _named_in_options(graph: Graph, carrier: Target) -> Iterator[Route]:
+    """Link options come before all libraries, which is how projects put their shared runtime first."""
+    for word in (word for call in carrier.calls if call.name == "target_link_options" for word in call.words):
+        for name in _TARGET_FILE.findall(word.text):
+            target = graph.resolve(name, carrier.project)
+            if target and target is not carrier and target.kinds == {Kind.SHARED}:
+                yield Route((), target, frozenset())
+
+
+def _registries_by_holder(change: Diff, copies: Mapping[str, list[Copy]]) -> dict[str, StaticRegistry]:
+    """Which of these libraries hold a registry: by name, by a source that defines its function, or by file name."""
+    configured = [
+        StaticRegistry(one.name, frozenset({one.target}), function=one.symbol.rpartition("::")[2], owner=one.owner)
+        for one in change.config.registry
+    ]
+    known = [*configured, *knowledge().registry]
+    held, sources = {}, {}
+    for name, (copy, *_) in copies.items():
+        target = copy.route.target
+        # A name that the change has left dangling is no package's.
+        from_package = is_external(target) and (target is not None or name not in change.base.graph.targets)
+        named = (one for one in known if name in one.targets or (name in one.wrappers and from_package))
+        if registry := next(named, None):
+            held[name] = registry
+        elif target:
+            sources[name] = [path for path in source_paths(target) if path in change.head.files]
+    sought = [one for one in known if one.function and one not in held.values()]
+    read_all = any(one in configured for one in sought)
+    texts = change.head.texts(_worth_reading(change, sources.values(), read_all=read_all)) if sought else {}
+    for name, paths in sources.items():
+        defined = (one for one in sought for path in paths if _defines(texts.get(path, ""), one.function))
+        if registry := next(defined, None):
+            held[name] = registry
+        elif path := next(filter(_REGISTRY_FILE.search, paths), None):
+            held[name] = StaticRegistry(basename(path), frozenset())
+    return held
+
+
+def _worth_reading(change: Diff, sources: Iterable[Sequence[str]], *, read_all: bool) -> list[str]:
+    paths = [path for paths in sorted(sources, key=len) for path in paths if _NATIVE_FILE.search(path)]
+    likely = [path for path in paths if "regist" in basename(path).lower()]
+    return list(dict.fromkeys(likely + paths if read_all else likely))[: _MAX_DEEP_READS if change.deep else _MAX_READS]
+
+
+def _defines(text: str, function: str) -> bool:
+    pattern = rf"[\w*&>]\s+(?:\w+::){{0,8}}{re.escape(function)}\s*\([^;{{}}]{{0,500}}\)[\w\s]{{0,40}}\{{"
+    return function in text and re.search(pattern, text) is not None

@@ -1,0 +1,1 @@
+"""Runs CMake code in the abstract and builds its graph. `projects.evaluate` is the way in."""

@@ -1,0 +1,1 @@
+"""CMake code as it is written: commands, blocks and generator expressions."""

@@ -1,0 +1,102 @@
+"""The difference between two trees: changed and moved files, and added lines."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from functools import cached_property
+from posixpath import basename
+from typing import Self
+
+from checks.config import Config
+from checks.source.cmake.files import is_cmake
+from checks.source.snapshot import Snapshot
+from checks.tree import SourceTree
+
+_MAX_RENAME_PAIRS = 10_000
+
+
+class Diff:
+    def __init__(self, base: Snapshot, head: Snapshot, config: Config, *, deep: bool = False) -> None:
+        self.base = base
+        self.head = head
+        self.config = config
+        self.deep = deep
+        self._added: dict[str, frozenset[int]] = {}
+
+    @classmethod
+    def between(cls, base: SourceTree, head: SourceTree, config: Config, *, deep: bool = False) -> Self:
+        snapshot = Snapshot(head, {}, {})
+        return cls(snapshot.beside(base), snapshot, config, deep=deep)
+
+    @cached_property
+    def changed(self) -> frozenset[str]:
+        """The head's files that are new or differ."""
+        before = self.base.files
+        return frozenset(path for path, blob in self.head.files.items() if before.get(path) != blob)
+
+    @cached_property
+    def deleted(self) -> frozenset[str]:
+        return frozenset(self.base.files.keys() - self.head.files.keys())
+
+    @cached_property
+    def touched(self) -> frozenset[str]:
+        return self.changed | self.deleted
+
+    @cached_property
+    def cmake_changed(self) -> bool:
+        return self.base.cmake_files != self.head.cmake_files
+
+    @cached_property
+    def renamed(self) -> Mapping[str, str]:
+        """The base's path of each moved file, by its path at the head."""
+        added = sorted(self.changed - self.base.files.keys())
+        gone: defaultdict[str, list[str]] = defaultdict(list)
+        for path in sorted(self.deleted):
+            gone[self.base.files[path]].append(path)
+        moves = {path: same.pop(0) for path in added if (same := gone.get(self.head.files[path]))}
+        old = [path for paths in gone.values() for path in paths]
+        new = [path for path in added if path not in moves]
+        moves |= self._edited_moves(list(filter(is_cmake, old)), list(filter(is_cmake, new)))
+        # Other files are not worth reading for this: a file name that left one folder and came to one other will do.
+        left, came = Counter(map(basename, old)), Counter(map(basename, new))
+        by_name = {basename(path): path for path in old if not is_cmake(path)}
+        return moves | {
+            path: by_name[name] for path in new if (name := basename(path)) in by_name and left[name] == came[name] == 1
+        }
+
+    def base_path(self, path: str) -> str:
+        """What a head file was called at the base. Use it in identities, so that they survive a move."""
+        return self.renamed.get(path, path)
+
+    def stable_path(self, path: str) -> str:
+        """Like `base_path`, for a file of either side."""
+        return path if path in self.base.files else self.base_path(path)
+
+    def added_lines(self, path: str) -> frozenset[int]:
+        """The lines of a head file that the base's version lacks. Moved and re-indented lines are not added."""
+        if path not in self.changed:
+            return frozenset()
+        if path not in self._added:
+            before = Counter(_lines(self.base, self.base_path(path)))
+            added = set()
+            for number, line in enumerate(_lines(self.head, path), 1):
+                before[line] -= 1
+                if before[line] < 0:
+                    added.add(number)
+            self._added[path] = frozenset(added)
+        return self._added[path]
+
+    def _edited_moves(self, old: list[str], new: list[str]) -> dict[str, str]:
+        if not 0 < len(old) * len(new) <= _MAX_RENAME_PAIRS:
+            return {}
+        before = {path: set(data.split()) for path, data in self.base.read(old).items()}
+        after = {path: set(data.split()) for path, data in self.head.read(new).items()}
+        pairs = [(len(a & b) / (len(a | b) or 1), to, was) for was, a in before.items() for to, b in after.items()]
+        moves: dict[str, str] = {}
+        for likeness, to, was in sorted(pairs, reverse=True):
+            if likeness >= 0.5 and to not in moves and was not in moves.values():
+                moves[to] = was
+        return moves
+
+
+def _lines(snapshot: Snapshot, path: str) -> list[bytes]:
+    return [line.strip() for line in snapshot.read([path]).get(path, b"").split(b"\n")]

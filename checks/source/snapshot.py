@@ -1,0 +1,86 @@
+"""A tree at one revision, with its evaluated CMake code."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import cached_property
+from itertools import pairwise
+
+from checks.source.cmake.evaluation.projects import ParseCache, evaluate
+from checks.source.cmake.evaluation.reuse import Runs
+from checks.source.cmake.files import CMAKE_ENDINGS, is_cmake
+from checks.source.cmake.graph import Call, Graph, Target
+from checks.source.cmake.queries.links import is_for_users
+from checks.source.cmake.queries.values import assigned_values
+from checks.source.cmake.syntax.lexer import decode
+from checks.source.cmake.words import Word
+from checks.tree import SourceTree
+
+
+class Snapshot:
+    """It is a `SourceTree` itself, and reads each blob once, whichever revision asks."""
+
+    def __init__(self, tree: SourceTree, blobs: dict[str, bytes | None], parsed: ParseCache) -> None:
+        self.files = tree.files
+        self._tree = tree
+        self._blobs = blobs
+        self._parsed = parsed
+        self._twin: Snapshot | None = None
+        self._runs: Runs = {}
+
+    def beside(self, tree: SourceTree) -> "Snapshot":
+        """Another revision, which shares this one's blobs, and its graph too if no CMake file differs."""
+        other = Snapshot(tree, self._blobs, self._parsed)
+        other._twin, other._runs = self, self._runs
+        return other
+
+    def read(self, paths: Collection[str]) -> Mapping[str, bytes]:
+        blobs = {path: self.files[path] for path in paths if path in self.files}
+        wanted = [path for path, blob in blobs.items() if blob not in self._blobs]
+        if wanted:
+            found = self._tree.read(wanted)
+            self._blobs.update((blobs[path], found.get(path)) for path in wanted)
+        return {path: data for path, blob in blobs.items() if (data := self._blobs[blob]) is not None}
+
+    def texts(self, paths: Collection[str]) -> dict[str, str]:
+        return {path: decode(data)[0].removeprefix("\ufeff") for path, data in self.read(paths).items()}
+
+    def has_path_ending(self, ending: str) -> bool:
+        """Whether a folder, or a file without an extension, has this name, or these last two parts of a path."""
+        return ending in self._endings
+
+    @cached_property
+    def _endings(self) -> set[str]:
+        folders = {path.rpartition("/")[0] for path in self.files}
+        names = {part for folder in folders for part in folder.split("/")}
+        pairs = {f"{a}/{b}" for folder in folders for a, b in pairwise(folder.split("/"))}
+        bare = [path.split("/")[-2:] for path in self.files if path.rfind(".") <= path.rfind("/")]
+        return names | pairs | {parts[-1] for parts in bare} | {"/".join(parts) for parts in bare}
+
+    @cached_property
+    def cmake_files(self) -> Mapping[str, str]:
+        return {path: blob for path, blob in self.files.items() if path.endswith(CMAKE_ENDINGS) and is_cmake(path)}
+
+    @cached_property
+    def graph(self) -> Graph:
+        if self._twin and self._twin.cmake_files == self.cmake_files:
+            return self._twin.graph
+        return evaluate(self.cmake_files, self.read(self.cmake_files), self._parsed, self._runs)
+
+    @cached_property
+    def products(self) -> list[Target]:
+        """The targets that are neither imported nor tests, examples or benchmarks."""
+        return list(filter(is_for_users, self.graph.all_targets()))
+
+    def settings(self, *variables: str) -> Iterator[tuple[Call, Sequence[Word]]]:
+        """Each call that sets or extends one of these variables, and the values that it gives."""
+        return ((call, assigned_values(call)) for name in variables for call in self._assignments.get(name, ()))
+
+    @cached_property
+    def _assignments(self) -> dict[str, list[Call]]:
+        found = defaultdict(list)
+        for call in self.graph.calls_of("set", "option"):
+            found[call.args[0].text].append(call)
+        for call in self.graph.calls_of("list", "string"):
+            if len(call.args) > 2 and call.args[0].text in ("APPEND", "PREPEND"):
+                found[call.args[1].text].append(call)
+        return found
