@@ -5,43 +5,35 @@ from concurrent.futures import ThreadPoolExecutor
 
 from msgspec import Struct
 from packaging.requirements import Requirement
+from packaging.version import Version
 
-from checks.index.model import Environment, PackageIndex
+from checks.index.model import Environment, PackageIndex, Release
 from checks.index.resolver import Choice, Demand, Resolver
-from checks.model import Severity, Unchecked, code
+from checks.model import Unchecked
 
 _PARALLEL_REQUESTS = 8
 _CHECKS = frozenset({"dependency"})
 
 
 class MissingWheel(Struct, frozen=True, kw_only=True):
-    """A package without a wheel for the environment, worded for a finding."""
+    """A package without a wheel for the environment."""
 
     root: Requirement
     package: str
     # From the root to the package.
     chain: tuple[str, ...]
-    # An error for a native package; a note for one that has never had a platform wheel and may well be pure Python.
-    severity: Severity
     environment: Environment
-    # What pip will do about it.
-    outcome: str
-    fix: str
+    # The release whose sdist pip would build; None if there is none, so that the install fails.
+    built: Release | None
+    # The newest allowed version that has a wheel.
+    last_with_wheel: Version | None
+    # False if the search was cut short, so that pip may choose other versions.
+    certain: bool
 
     @property
-    def summary(self) -> str:
-        if self.severity is Severity.NOTE:
-            return f"{code(self.package)} is published as source only"
-        return f"{code(self.package)} lacks a wheel for one of the Pythons and platforms that you ship for"
-
-    @property
-    def message(self) -> str:
-        return self.describe(self.environment.label)
-
-    def describe(self, where: str) -> str:
-        first, *rest = map(code, self.chain)
-        subject = f"{first} needs {', which needs '.join(rest)}, which" if rest else first
-        return f"{subject} has no wheel for {where}. {self.outcome}"
+    def may_be_pure(self) -> bool:
+        """Whether it has never had a platform wheel, and so may need no compiler."""
+        return self.built is not None and not self.built.native
 
 
 class Walk(Struct, frozen=True):
@@ -77,31 +69,16 @@ def _missing_wheel(choice: Choice, environment: Environment, certain: bool) -> M
     if not choice.releases or (chosen and chosen.wheel):
         return None
     name = demand.name
-    severity = Severity.ERROR if certain else Severity.WARNING
-    fix = f"Use a version of {code(name)} that has such a wheel, or add a marker that leaves the requirement out there."
-    if chosen is None:
-        outcome = "It has no sdist for that Python either, so the install fails."
-    elif chosen.native:
-        outcome = "pip will compile it from source, which fails without its build tools."
-    else:
-        severity = Severity.NOTE
-        outcome = "It has no platform wheels, so it may need no compiler; its own requirements were not followed."
-        fix = "Nothing, if it is pure Python. Otherwise ask its maintainers for wheels."
-    with_wheel = [release.version for release in choice.releases if release.wheel]
-    if chosen and chosen.native and with_wheel:
-        fix = (
-            f"Require {code(f'{name}<={with_wheel[-1].public}')}, which has a wheel, or pass {code('--prefer-binary')}."
-        )
     last = f"{name} {chosen.version}" if chosen else f"{name}{demand.requirement.specifier}"
     chain = (*(f"{parent} {version}" for parent, version in demand.parents), last)
     return MissingWheel(
         root=demand.root,
         package=name,
         chain=chain,
-        severity=severity,
         environment=environment,
-        outcome=outcome,
-        fix=fix,
+        built=chosen,
+        last_with_wheel=max((release.version for release in choice.releases if release.wheel), default=None),
+        certain=certain,
     )
 
 

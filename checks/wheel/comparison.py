@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from checks.model import Finding, Severity, Unchecked
+from checks.model import Unchecked
 from checks.wheel.batch import WheelBatch
 from checks.wheel.facts import File, Wheel
 from checks.wheel.inspection import Inspection
@@ -62,20 +62,6 @@ class WheelSet:
     def unchecked(self) -> list[Unchecked]:
         return [item for inspection in self.inspections for item in inspection.unchecked]
 
-    def finding(
-        self,
-        rule: str,
-        wheel: Wheel,
-        member: Member | None,
-        severity: Severity,
-        *,
-        subject: str,
-        summary: str,
-        message: str,
-        fix: str,
-        identity: str = "",
-    ) -> Finding:
-        """`wheel` is from either side. Findings on two wheels of one project need different identities."""
-        return WheelSubject(self._scan, wheel, {}).finding(
-            rule, member, severity, subject=subject, summary=summary, message=message, fix=fix, identity=identity
-        )
+    def about(self, wheel: Wheel) -> WheelSubject:
+        """For `about(wheel).finding(...)`, on either side. Two wheels of one project need different identities."""
+        return WheelSubject(self._scan, wheel, {})

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from checks.model import Finding
+from checks.rules.dependency import missing_wheel_wording as wording
 from checks.wheel.inspection import Inspection
 
 
@@ -11,10 +12,10 @@ def check(inspection: Inspection) -> Iterator[Finding]:
         yield inspection.finding(
             "no-wheel-for-platform",
             None,
-            missing.severity,
+            wording.severity(missing),
             subject=missing.package,
             identity=missing.package,
-            summary=missing.summary,
-            message=missing.message,
-            fix=missing.fix,
+            summary=wording.summary(missing),
+            message=wording.message(missing),
+            fix=wording.fix(missing),
         )

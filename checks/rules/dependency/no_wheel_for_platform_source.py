@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from checks.index.walk import MissingWheel
 from checks.model import Finding, Severity, Status, Unchecked
 from checks.phrases import count
+from checks.rules.dependency import missing_wheel_wording as wording
 from checks.source.revision import Revision
 
 
@@ -43,17 +44,17 @@ def _findings(revision: Revision) -> dict[Finding, MissingWheel]:
     return {
         Finding(
             rule="no-wheel-for-platform",
-            severity=wheel.severity if certain else Severity.WARNING,
+            severity=wording.severity(wheel) if certain else Severity.WARNING,
             subject=wheel.package,
-            summary=wheel.summary,
-            message=wheel.message,
-            fix=wheel.fix,
+            summary=wording.summary(wheel),
+            message=wording.message(wheel),
+            fix=wording.fix(wheel),
             identity=(revision.stable_path(path), wheel.package, wheel.environment.label),
             path=path,
             line=line,
         ): wheel
         for wheel, path, line, certain in (revision.survey.missing if revision.survey else ())
-        if wheel.severity is not Severity.NOTE
+        if wording.severity(wheel) is not Severity.NOTE
     }
 
 
@@ -73,4 +74,4 @@ def combine(findings: Iterable[Finding], head: Revision) -> Iterator[Finding]:
         for platform, versions in pythons.items():
             platforms[", ".join(versions)].append(platform)
         where = "; nor for ".join(f"Python {versions} on {', '.join(names)}" for versions, names in platforms.items())
-        yield replace(finding, message=wheel.describe(where))
+        yield replace(finding, message=wording.message(wheel, where))

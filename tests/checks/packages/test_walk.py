@@ -9,6 +9,7 @@ from checks.index.client import open_index
 from checks.index.model import Environment
 from checks.index.walk import missing_wheels
 from checks.model import Severity
+from checks.rules.dependency import missing_wheel_wording as wording
 from tests.support.package_index import sdist
 from tests.support.wheels import wheel
 
@@ -36,7 +37,7 @@ class Packages:
     def chains(self, *requirements, **options):
         walk = self.walk(*requirements, **options)
         assert walk.unchecked == ()
-        return [gap.chain for gap in walk.missing]
+        return [missing.chain for missing in walk.missing]
 
     def pip_finds_wheels(self, *requirements):
         command = [sys.executable, "-m", "pip", "install", "--dry-run", "--quiet", "--report=-", "--target=unused"]
@@ -53,9 +54,9 @@ def packages(server):
 def test_the_chain_to_a_native_package_is_named(packages):
     packages.pure("tables", "3.6", "columns>=15")
     packages.native("columns", "21", on_arm=False)
-    (gap,) = packages.walk("tables==3.6").missing
-    assert (gap.root.name, gap.package, gap.severity) == ("tables", "columns", Severity.ERROR)
-    assert gap.message.startswith(
+    (missing,) = packages.walk("tables==3.6").missing
+    assert (missing.root.name, missing.package, wording.severity(missing)) == ("tables", "columns", Severity.ERROR)
+    assert wording.message(missing).startswith(
         "`tables 3.6` needs `columns 21`, which has no wheel for Python 3.14 on Linux aarch64"
     )
     assert not packages.pip_finds_wheels("tables==3.6")
@@ -64,8 +65,8 @@ def test_the_chain_to_a_native_package_is_named(packages):
 def test_the_newest_version_is_taken_even_if_only_an_older_has_a_wheel(packages):
     packages.native("columns", "20", on_arm=True)
     packages.native("columns", "21", on_arm=False)
-    (gap,) = packages.walk("columns").missing
-    assert "`columns<=20`" in gap.fix
+    (missing,) = packages.walk("columns").missing
+    assert "`columns<=20`" in wording.fix(missing)
     assert packages.chains("columns<=20") == []
     assert packages.chains("columns", prefer_binary=[":all:"]) == []
     assert packages.chains("columns", constraints=[Requirement("columns<21"), Requirement("unused")]) == []
@@ -75,9 +76,9 @@ def test_a_version_without_an_sdist_is_passed_over(packages):
     packages.native("tensors", "1", on_arm=True, source=False)
     packages.native("tensors", "2", on_arm=False, source=False)
     assert packages.chains("tensors") == []
-    (gap,) = packages.walk("tensors>=2").missing
-    assert gap.severity is Severity.ERROR
-    assert "the install fails" in gap.message
+    (missing,) = packages.walk("tensors>=2").missing
+    assert wording.severity(missing) is Severity.ERROR
+    assert "the install fails" in wording.message(missing)
 
 
 @pytest.mark.parametrize(("capped", "chains"), [(True, []), (False, [("columns 20",)])])
@@ -119,7 +120,7 @@ def test_source_only_is_a_note_unless_the_project_is_known_to_compile(packages):
     sdist(packages.server.folder, "plain-words", "0.6")
     packages.native("columns", "20", on_arm=True)
     sdist(packages.server.folder, "columns", "21")
-    levels = {gap.package: gap.severity for gap in packages.walk("plain_words", "columns").missing}
+    levels = {missing.package: wording.severity(missing) for missing in packages.walk("plain_words", "columns").missing}
     assert levels == {"plain-words": Severity.NOTE, "columns": Severity.ERROR}
 
 
@@ -142,5 +143,7 @@ def test_a_search_that_is_cut_short_only_warns(packages):
     for version in range(1, 20):
         packages.pure("models", str(version), "tensors")
     walk = packages.walk("models")
-    assert [(gap.chain, gap.severity) for gap in walk.missing] == [(("models 19", "tensors"), Severity.WARNING)]
+    assert [(missing.chain, wording.severity(missing)) for missing in walk.missing] == [
+        (("models 19", "tensors"), Severity.WARNING)
+    ]
     assert "cut short" in walk.unchecked[0].reason

@@ -151,3 +151,8 @@ def test_changes_against_the_base(make):
     )
     assert (change.size, change.base_size) == (head.stat().st_size, base.stat().st_size)
     assert check(base, base).changes == ()
+
+
+def test_faults_that_share_an_identity_are_counted(make):
+    base, head = (make({EXTENSION: elf(runpath=path)}) for path in ("/__w/job1", "/__w/job1:/__w/job2"))
+    assert statuses(check(head, base)) == [(EXTENSION, "broken-trunk"), (EXTENSION, "new")]

@@ -70,7 +70,7 @@ def test_a_set_has_the_wheels_that_no_pair_has(make, only_rule):
     def flag_dropped(wheels):
         for wheel in wheels.base if wheels.head_is_whole else ():
             if wheel.filename not in {one.filename for one in wheels.head}:
-                yield wheels.finding(ID, wheel, None, Severity.WARNING, **WORDS)
+                yield wheels.about(wheel).finding(ID, None, Severity.WARNING, **WORDS)
 
     only_rule(Input.WHEEL_SET, flag_dropped)
     kept, dropped, cut = make({EXTENSION: elf()}), make({}, platform="android_21_x86_64"), make({}, name="other")
