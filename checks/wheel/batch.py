@@ -14,7 +14,7 @@ from checks.wheel.read.limits import Unreadable
 from checks.wheel.read.reader import read_wheel
 
 # Raise it whenever the same bytes would give other facts.
-FACTS_VERSION = 2
+FACTS_VERSION = 3
 
 
 class WheelBatch(Struct, frozen=True):

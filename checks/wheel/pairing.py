@@ -5,9 +5,10 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from checks.platform import System
 from checks.wheel.facts import Wheel
 from checks.wheel.read.limits import Unreadable
-from checks.wheel.tags import System, parse_filename
+from checks.wheel.tags import parse_filename
 
 # The parts of a local version that name a commit, a day or a run, and so no variant.
 _BUILD_MARK = re.compile(r"g?[0-9a-f]{6,}|git.*|d\d{8}|(?:pr|build|run|rev|sha|dev|post|r)\d*|dirty|unknown")
@@ -89,10 +90,10 @@ def _by_origin(wheel: Wheel, origin: str, namesakes: Sequence[Wheel], candidates
     rivals = [place for other in namesakes if other is not wheel for place in _origins(other)]
     contents = {binary.content for binary in wheel.binaries}
     ranked = [
-        ((likeness, sum(binary.content in contents for binary in candidate.binaries)), candidate)
+        ((_likeness(origin, place), sum(binary.content in contents for binary in candidate.binaries)), candidate)
         for candidate in candidates
         for place in _origins(candidate)
-        if (likeness := _likeness(origin, place)) >= max((_likeness(rival, place) for rival in rivals), default=(0, 0))
+        if all(_likeness(origin, place) >= _likeness(rival, place) for rival in rivals)
     ]
     return max(ranked, key=lambda entry: entry[0])[1] if ranked else None
 

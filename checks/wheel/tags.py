@@ -10,8 +10,7 @@ from packaging.tags import Tag
 from packaging.utils import parse_wheel_filename
 from packaging.version import Version
 
-from checks.platform import Platform, modern_tag, original_filename, parse_platform
-from checks.platform import System as System
+from checks.platform import Platform, System, modern_tag, original_filename, parse_platform
 from checks.wheel.read.limits import Unreadable
 
 _MAX_FILENAME = 255

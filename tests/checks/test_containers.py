@@ -9,6 +9,7 @@ from functools import cache
 import pytest
 
 from checks.wheel.batch import read_wheels
+from checks.wheel.pairing import pair_wheels
 from tests.support.cli import json_report
 from tests.support.wheels import library, wheel
 
@@ -129,3 +130,8 @@ def test_a_new_variant_is_not_excused_by_another_s_base(tmp_path):
     wheel(tmp_path / "head/cuda", {EXTENSION: module("libgone.so.1"), "pkg/libkernels.so": library()})
     _, report = json_report("wheel", tmp_path / "head", "--base", tmp_path / "base", "--offline")
     assert sorted(finding["status"] for finding in report["findings"]) == ["broken-trunk", "unclassified"]
+
+
+def test_a_wheel_without_a_namesake_is_paired_wherever_its_base_lay(tmp_path):
+    head, base = (read_wheels(sound(tmp_path), name=f"{place}/{sound(tmp_path).name}") for place in ("dist", "out"))
+    assert pair_wheels(head.wheels, base.wheels) == [(*head.wheels, *base.wheels)]
