@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from checks.model import code
 from checks.phrases import listed, more
-from checks.wheel.facts import Binary, Format, Kind
+from checks.wheel.binary import Binary, Format, Kind
 from checks.wheel.load.loader import Miss
 from checks.wheel.names import demangled
 

@@ -4,7 +4,8 @@ import posixpath
 from collections.abc import Mapping
 
 from checks.model import WheelChange
-from checks.wheel.facts import Kind, Wheel
+from checks.wheel.binary import Kind
+from checks.wheel.facts import Wheel
 from checks.wheel.filenames import stable_path
 
 # Two builds of the same source differ by a few bytes.

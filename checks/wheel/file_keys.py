@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
 
-from checks.wheel.facts import Binary, Wheel
+from checks.wheel.binary import Binary
+from checks.wheel.facts import Wheel
 from checks.wheel.filenames import copy_key, stable_name, stable_path, without_abi_tag, without_hash
 
 # Two builds of one library are at least this alike in size and in symbols.

@@ -4,7 +4,7 @@ import posixpath
 import re
 from functools import lru_cache
 
-from checks.wheel.facts import Binary, Kind
+from checks.wheel.binary import Binary, Kind
 
 _LIBRARY = re.compile(r"\.(?:so(?:\.\d+)*|dylib|dll|pyd)$", re.IGNORECASE)
 _ABI_TAG = re.compile(r"\.(abi3t?(?:-[\w-]+)?|(?:cpython-|cp|pypy|graalpy)\d[\w-]*)(?=\.(?:so|pyd)$)")

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 
 from checks.model import Finding, Severity
-from checks.wheel.facts import Binary, File, Kind, Wheel
+from checks.wheel.binary import Binary, Kind
+from checks.wheel.facts import File, Wheel
 from checks.wheel.filenames import unversioned_path
 from checks.wheel.scan import Scan
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from checks.model import Finding, Severity, code
 from checks.rules.wheel_wording import failure, needs
-from checks.wheel.facts import Kind
+from checks.wheel.binary import Kind
 from checks.wheel.filenames import stable_name
 from checks.wheel.inspection import Inspection
 from checks.wheel.providers.known import TORCH

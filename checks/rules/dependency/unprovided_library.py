@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from checks.model import Finding, Severity, code
 from checks.phrases import listed
 from checks.rules.wheel_wording import failure, needs
-from checks.wheel.facts import Format, Kind
+from checks.wheel.binary import Format, Kind
 from checks.wheel.filenames import stable_name
 from checks.wheel.inspection import Inspection
 from checks.wheel.load.installation import Installation

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from msgspec import Struct
 
 from checks.model import code
-from checks.wheel.facts import Binary
+from checks.wheel.binary import Binary
 from checks.wheel.filenames import stable_path, without_abi_tag
 from checks.wheel.inspection import Inspection
 from checks.wheel.load.registries import Holder, RegistryTable

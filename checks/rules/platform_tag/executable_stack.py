@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from checks.model import Finding, Severity, code
 from checks.platform import System
-from checks.wheel.facts import Kind
+from checks.wheel.binary import Kind
 from checks.wheel.inspection import Inspection
 
 # On these, a file that says nothing about its stack gets an executable one.

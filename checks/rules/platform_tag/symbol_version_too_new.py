@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from checks.model import Finding, Severity, code
 from checks.platform import System
 from checks.rules.wheel_wording import listed_symbols
-from checks.wheel.facts import Binary, Imports
+from checks.wheel.binary import Binary, Imports
 from checks.wheel.inspection import Inspection
 from checks.wheel.load.system import is_system_library, is_too_new, numbers, oldest_tag_with
 

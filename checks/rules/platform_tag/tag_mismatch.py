@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from checks.model import Finding, Severity, code
 from checks.phrases import listed
 from checks.platform import wheel_tags
-from checks.wheel.facts import Kind
+from checks.wheel.binary import Kind
 from checks.wheel.filenames import abi_tag, without_abi_tag
 from checks.wheel.inspection import Inspection
 from checks.wheel.tags import expand_tags

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from checks.model import Finding, Severity, code
 from checks.platform import System
 from checks.rules.wheel_wording import failure
-from checks.wheel.facts import Binary, Kind
+from checks.wheel.binary import Binary, Kind
 from checks.wheel.filenames import stem
 from checks.wheel.inspection import Inspection
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from checks.model import Finding, Severity, code
 from checks.rules.rpath.entries import entries, is_build_directory, stable_entry
 from checks.rules.wheel_wording import origin, search_path_name
-from checks.wheel.facts import Format
+from checks.wheel.binary import Format
 from checks.wheel.inspection import Inspection
 
 # Only Apple can write there, and Swift code is meant to search it.

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from checks.wheel.facts import Binary
+from checks.wheel.binary import Binary
 from checks.wheel.inspection import Inspection
 from checks.wheel.knowledge import knowledge
 

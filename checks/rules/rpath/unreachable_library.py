@@ -6,7 +6,7 @@ from checks.model import Finding, Severity, code
 from checks.phrases import listed
 from checks.platform import System
 from checks.rules.wheel_wording import failure, needs, search_path_name
-from checks.wheel.facts import Binary, Format, Kind
+from checks.wheel.binary import Binary, Format, Kind
 from checks.wheel.filenames import stable_name
 from checks.wheel.inspection import Inspection
 from checks.wheel.load.installation import Installation

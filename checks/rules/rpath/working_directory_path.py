@@ -6,7 +6,7 @@ from checks.model import Finding, Severity, code
 from checks.platform import System
 from checks.rules.rpath.entries import entries, stable_entry
 from checks.rules.wheel_wording import origin, search_path_name
-from checks.wheel.facts import Binary, Format
+from checks.wheel.binary import Binary, Format
 from checks.wheel.inspection import Inspection
 
 

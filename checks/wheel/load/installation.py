@@ -9,7 +9,8 @@ from packaging.utils import canonicalize_name
 from checks.index.environment import Environment
 from checks.metadata import parse_requirements
 from checks.platform import Platform, System
-from checks.wheel.facts import Binary, Format, Kind, Wheel
+from checks.wheel.binary import Binary, Format, Kind
+from checks.wheel.facts import Wheel
 from checks.wheel.filenames import copy_key, is_vendored
 from checks.wheel.load.layout import Layout
 from checks.wheel.load.loader import Loader

@@ -5,7 +5,8 @@ import re
 
 from msgspec import Struct
 
-from checks.wheel.facts import Binary, Format, Wheel
+from checks.wheel.binary import Binary, Format
+from checks.wheel.facts import Wheel
 
 # No entry can spell this name, so none can climb out of the environment and back in.
 _PREFIX = "/\0"

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 
 from checks.platform import Platform, System
-from checks.wheel.facts import Binary, Kind, Needed
+from checks.wheel.binary import Binary, Kind, Needed
 from checks.wheel.filenames import copy_key, is_renamed, stable_name
 from checks.wheel.load.layout import Layout
 from checks.wheel.load.system import is_system_library

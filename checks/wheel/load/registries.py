@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from checks import config
 from checks.knowledge import matches
-from checks.wheel.facts import Binary, Kind
+from checks.wheel.binary import Binary, Kind
 from checks.wheel.filenames import without_abi_tag
 from checks.wheel.knowledge import Registry, knowledge
 from checks.wheel.load.installation import Installation

@@ -11,7 +11,7 @@ from checks.index.model import IndexedWheel, IndexFailure, PackageIndex
 from checks.model import Progress, Unchecked, code
 from checks.platform import System
 from checks.wheel.batch import read_wheels
-from checks.wheel.facts import Binary, Format, Kind
+from checks.wheel.binary import Binary, Format, Kind
 from checks.wheel.load.installation import Installation
 from checks.wheel.mangling import family
 from checks.wheel.providers.resolution import Provider, ProviderKind

@@ -7,7 +7,7 @@ from functools import partial
 from msgspec import Struct
 from msgspec.structs import replace
 
-from checks.wheel.facts import Binary, Kind
+from checks.wheel.binary import Binary, Kind
 from checks.wheel.filenames import abi_tag, is_vendored, looks_like_library, without_hash
 from checks.wheel.read import limits
 from checks.wheel.read.archive import BLOCK, Archive, Member, is_symlink

@@ -11,7 +11,7 @@ from elftools.elf.enums import ENUM_D_TAG, ENUM_DT_FLAGS_1
 from elftools.elf.structs import ELFStructs
 from msgspec.structs import replace
 
-from checks.wheel.facts import Binary, Format, Imports, Kind, Needed
+from checks.wheel.binary import Binary, Format, Imports, Kind, Needed
 from checks.wheel.names import Names
 from checks.wheel.read import limits
 from checks.wheel.read.formats.elf_symbols import VERSION_INDEX, SymbolTable

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import pefile
 from msgspec.structs import replace
 
-from checks.wheel.facts import Binary, Format, Imports, Kind, Needed
+from checks.wheel.binary import Binary, Format, Imports, Kind, Needed
 from checks.wheel.names import Names
 from checks.wheel.read import limits
 from checks.wheel.read.formats.tables import names_at, printable_strings, string_at
