@@ -10,11 +10,10 @@ from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from msgspec import Struct
 
 from checks.model import InputError
-from handlers.analysis import Limits
+from handlers.analysis import Limits, is_offline
 from handlers.github.addresses import GITHUB_API, secure_address
 
 _REQUIRED = ("GITHUB_APP_ID", "GITHUB_PRIVATE_KEY", "GITHUB_WEBHOOK_SECRET")
-_YES, _NO = ("1", "true", "yes", "on"), ("0", "false", "no", "off")
 
 
 class Settings(Struct, frozen=True, kw_only=True):
@@ -60,7 +59,7 @@ def read_settings(environment: Mapping[str, str]) -> Settings:
         port=read.number("PORT", 8080, least=0, most=65535),
         database_url=read.database_url("DATABASE_URL"),
         data_dir=Path(read.text("WHEELTAPPER_DATA", f"{state_home}/wheeltapper")).expanduser().absolute(),
-        offline=read.flag("WHEELTAPPER_OFFLINE"),
+        offline=read.offline(),
         job_slots=read.number("WHEELTAPPER_JOBS", 4),
         sweep_seconds=read.number("WHEELTAPPER_SWEEP_SECONDS", 900, least=0),
         takeover_seconds=read.number("WHEELTAPPER_TAKEOVER_SECONDS", 30, least=4),
@@ -94,11 +93,12 @@ class _Reader:
         self.problems.append(f"{name} must be a whole number from {least} to {most}")
         return default
 
-    def flag(self, name: str) -> bool:
-        text = self.text(name, "0").lower()
-        if text not in _YES + _NO:
-            self.problems.append(f"{name} must be 1 or 0")
-        return text in _YES
+    def offline(self) -> bool:
+        try:
+            return is_offline(self._environment)
+        except InputError as error:
+            self.problems.append(str(error))
+            return False
 
     def private_key(self, name: str) -> str:
         # Many hosts' forms and env files take one line only.

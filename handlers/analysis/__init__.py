@@ -2,6 +2,7 @@
 
 from handlers.analysis.analyzer import Analyzer
 from handlers.analysis.limits import AnalysisFailed, Limits
+from handlers.analysis.offline import is_offline
 from handlers.analysis.workspace import StoredWheels, Workspace
 
-__all__ = ["AnalysisFailed", "Analyzer", "Limits", "StoredWheels", "Workspace"]
+__all__ = ["AnalysisFailed", "Analyzer", "Limits", "StoredWheels", "Workspace", "is_offline"]

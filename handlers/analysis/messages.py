@@ -57,6 +57,7 @@ class Need(Struct, frozen=True, tag=True):
 
 class WheelsRead(Struct, frozen=True, tag=True):
     filenames: tuple[str, ...]
+    checksums: tuple[str, ...]
     unchecked: tuple[Unchecked, ...]
     facts: bytes
 

@@ -1,5 +1,6 @@
 """The calls into the engines. This runs in the child, which gets facts and blobs only by asking its parent."""
 
+import hashlib
 from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from checks.model import Report, Unchecked, code
 from checks.wheel.batch import WheelBatch, decode_batch, encode_batch, join_batches, read_wheels
 from checks.wheel.check import check_wheels
 from checks.wheel.pairing import find_partner
-from handlers.analysis.messages import Checked, CheckSource, CheckWheels, Order, ReadWheels, WheelsRead
+from handlers.analysis.messages import Checked, CheckSource, CheckWheels, Order, ReadWheels, WheelsRead, encode
 
 Ask = Callable[[Sequence[str]], list[bytes | None]]
 
@@ -29,7 +30,9 @@ def run(order: Order, ask: Ask, index: PackageIndex | None) -> WheelsRead | Chec
     task = order.task
     if isinstance(task, ReadWheels):
         batch = read_wheels(Path(task.path), name=task.name, deep=task.deep, scratch=Path(order.scratch))
-        return WheelsRead(tuple(wheel.filename for wheel in batch.wheels), tuple(batch.unchecked), encode_batch(batch))
+        filenames = tuple(wheel.filename for wheel in batch.wheels)
+        checksums = tuple(hashlib.sha256(encode(replace(wheel, origins=()))).hexdigest() for wheel in batch.wheels)
+        return WheelsRead(filenames, checksums, tuple(batch.unchecked), encode_batch(batch))
     if isinstance(task, CheckWheels):
         return Checked(_check_wheels(task, ask, index))
     return Checked(_check_source(task, ask, index))

@@ -33,10 +33,13 @@ class StoredWheels(Struct, frozen=True):
     """The wheels of one artifact. Their facts stay on disk."""
 
     filenames: tuple[str, ...]
+    # One for each wheel, the same for its copies.
+    checksums: tuple[str, ...]
     unchecked: tuple[Unchecked, ...]
     # The SHA-256 of the facts.
     facts: str
     read_at: float
+    is_zip: bool
 
 
 class Workspace:
@@ -66,7 +69,7 @@ class Workspace:
         if stored is None:
             task = ReadWheels(path=str(path.resolve()), name=name, deep=deep)
             read = await self._analyzer.run(self._installation, task, WheelsRead, _supply_nothing, use_index=False)
-            stored = await asyncio.to_thread(self._store_facts, read)
+            stored = await asyncio.to_thread(self._store_facts, read, path)
         for one in (content_key, self._versioned("artifact", deep, key)):
             self._put(one, encode(stored))
         return stored
@@ -152,10 +155,13 @@ class Workspace:
             return None
         return stored if self._get_many("facts", [stored.facts]) else None
 
-    def _store_facts(self, read: WheelsRead) -> StoredWheels:
+    def _store_facts(self, read: WheelsRead, path: Path) -> StoredWheels:
         digest = hashlib.sha256(read.facts).hexdigest()
         self._put(f"facts/{digest}", read.facts)
-        return StoredWheels(read.filenames, read.unchecked, digest, time.time())
+        with path.open("rb") as file:
+            # A zip may be cut anywhere, even before its first byte.
+            is_zip = b"PK".startswith(file.read(2))
+        return StoredWheels(read.filenames, read.checksums, read.unchecked, digest, time.time(), is_zip)
 
     def _store_blobs(self, fetched: Mapping[str, bytes]) -> dict[str, bytes]:
         genuine = {blob: content for blob, content in fetched.items() if is_blob(blob, content)}

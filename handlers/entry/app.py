@@ -30,8 +30,8 @@ class Service:
         with _unless_gone():
             done = await dispatch.carry_out(await self._session(job.origin), job)
             # What could be checked is published, and the rest may come another time.
-            if done.published and (trouble := done.published.outcome.remarks.trouble):
-                raise TryLater(0, trouble)
+            if done.published and (error := done.published.outcome.transient_error):
+                raise TryLater(0, error)
             return done.followers
         return ()
 

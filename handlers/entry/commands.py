@@ -16,7 +16,7 @@ from handlers.github.types import Pull
 from handlers.publish.check_run import records_of
 from handlers.publish.outcome import Published
 from handlers.review.session import RepoSession
-from handlers.review.subject import Subject
+from handlers.review.subject import PullRequest
 from handlers.work.jobs import AnswerCommand, Command, Request
 
 ACCEPTED, FORBIDDEN, NOT_NOW = "+1", "-1", "confused"
@@ -55,7 +55,7 @@ async def _consider(session: RepoSession, job: AnswerCommand) -> tuple[str, Requ
     pull = await session.api.pull(job.number)
     if not await may_command(session, pull, job.user):
         return FORBIDDEN, None
-    subject, wish = Subject.of_pull(pull, session.api.name), _understand(job)
+    subject, wish = PullRequest.of(pull, session.api.name), _understand(job)
     if isinstance(wish, Request) and subject.is_open:
         records = await records_of(session, subject)
         return (NOT_NOW, None) if is_one_too_many(wish, records) and not was_served(wish, records) else (ACCEPTED, wish)

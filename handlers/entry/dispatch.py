@@ -9,7 +9,7 @@ from handlers.entry.reviewing import read_pull, report_giving_up, review_pull, r
 from handlers.entry.sweep import pulls_at, wanting_baseline
 from handlers.publish.outcome import Published
 from handlers.review.session import RepoSession
-from handlers.review.subject import Subject
+from handlers.review.subject import MergeGroup, PullRequest
 from handlers.work.jobs import AnswerCommand, Command, FindPulls, Job, ReviewMergeGroup, ReviewPull, RevisitPulls
 
 
@@ -25,7 +25,7 @@ async def carry_out(session: RepoSession, job: Job) -> Done:
         case AnswerCommand():
             return Done(await answer_command(session, job))
         case ReviewMergeGroup():
-            return Done(await review_subject(session, Subject.of_group(job), job.request))
+            return Done(await review_subject(session, MergeGroup.of(job), job.request))
         case FindPulls():
             return Done(followers=await pulls_at(session, job))
         case RevisitPulls():
@@ -40,9 +40,9 @@ async def give_up(session: RepoSession, job: Job, reason: str) -> Published | No
                 session, await read_pull(session, job.number), reason, asked=bool(job.request)
             )
         case ReviewMergeGroup():
-            return await report_giving_up(session, Subject.of_group(job), reason, asked=bool(job.request))
+            return await report_giving_up(session, MergeGroup.of(job), reason, asked=bool(job.request))
         case AnswerCommand(command=Command("rerun" | "deep")):
             pull = await session.api.pull(job.number)
             if await may_command(session, pull, job.user):
-                return await report_giving_up(session, Subject.of_pull(pull, session.api.name), reason, asked=True)
+                return await report_giving_up(session, PullRequest.of(pull, session.api.name), reason, asked=True)
     return None

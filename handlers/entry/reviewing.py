@@ -15,7 +15,7 @@ from handlers.publish.outcome import Outdated, Published, publish
 from handlers.review.pipeline import config_in_force, review, state_digest, unreviewed
 from handlers.review.runs import head_runs
 from handlers.review.session import RepoSession
-from handlers.review.subject import Subject
+from handlers.review.subject import PullRequest, Subject
 from handlers.work.errors import Busy
 from handlers.work.jobs import Request
 
@@ -28,8 +28,8 @@ REQUEST_SECONDS = 600
 _RESTARTS = 3
 
 
-async def read_pull(session: RepoSession, number: int) -> Subject:
-    return Subject.of_pull(await session.api.pull(number), session.api.name)
+async def read_pull(session: RepoSession, number: int) -> PullRequest:
+    return PullRequest.of(await session.api.pull(number), session.api.name)
 
 
 async def review_pull(session: RepoSession, number: int, request: Request | None = None) -> Published | None:
@@ -41,7 +41,7 @@ async def review_pull(session: RepoSession, number: int, request: Request | None
 
 
 async def review_subject(session: RepoSession, subject: Subject, request: Request | None) -> Published | None:
-    if not subject.is_open:
+    if isinstance(subject, PullRequest) and not subject.is_open:
         await retrying_lost(lambda: _close(session, subject))
         return None
     records = await records_of(session, subject)
@@ -67,7 +67,7 @@ def is_one_too_many(request: Request, records: list[Record]) -> bool:
 
 async def report_giving_up(session: RepoSession, subject: Subject, reason: str, *, asked: bool) -> Published | None:
     """Unless the present state was reviewed after all, as far as it could be."""
-    if not subject.is_open:
+    if isinstance(subject, PullRequest) and not subject.is_open:
         return None
     config, seen = Config(), ""
     with contextlib.suppress(Refused, Unavailable):

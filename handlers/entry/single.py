@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from checks.config import Config
 from checks.model import InputError
-from handlers.analysis import Analyzer, Limits
+from handlers.analysis import Analyzer, Limits, is_offline
 from handlers.entry.reviewing import read_pull
 from handlers.events.payload import is_repository_name
 from handlers.github.client import Client
@@ -91,7 +91,7 @@ async def open_analyzer(
     """For one run. It keeps nothing afterwards, unless `WHEELTAPPER_DATA` names a folder."""
     with tempfile.TemporaryDirectory(prefix="wheeltapper-", dir=temporary_root) as scratch:
         data = Path(environment.get("WHEELTAPPER_DATA") or scratch)
-        analyzer = Analyzer(data, offline=environment.get("WHEELTAPPER_OFFLINE") == "1", limits=limits)
+        analyzer = Analyzer(data, offline=is_offline(environment), limits=limits)
         try:
             yield analyzer
         finally:

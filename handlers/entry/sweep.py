@@ -12,7 +12,7 @@ from handlers.publish.comment import is_summary
 from handlers.review.pipeline import state_digest
 from handlers.review.runs import head_runs
 from handlers.review.session import RepoSession
-from handlers.review.subject import Subject
+from handlers.review.subject import PullRequest
 from handlers.work.jobs import FindPulls, Job, Origin, ReviewPull, RevisitPulls
 
 _PAGES = 3
@@ -37,7 +37,7 @@ async def pulls_at(session: RepoSession, job: FindPulls) -> list[Job]:
 async def wanting_baseline(session: RepoSession, job: RevisitPulls) -> list[Job]:
     jobs: list[Job] = []
     for pull in (await _active_pulls(session, pages=1))[:_MOST_REVISITED]:
-        records = await records_of(session, Subject.of_pull(pull, session.api.name))
+        records = await records_of(session, PullRequest.of(pull, session.api.name))
         for _, ledger in records[-1:]:
             if ledger.provisional or (ledger.wants and (not job.sha or job.sha.startswith(ledger.wants))):
                 jobs.append(ReviewPull(**job.origin, number=pull.number))
@@ -49,7 +49,7 @@ async def missed_work(session: RepoSession, origin: Origin) -> list[Job]:
     jobs: list[Job] = []
     for pull in await _active_pulls(session, _PAGES):
         comments = await session.api.comments(pull.number)
-        if await _is_behind(session, Subject.of_pull(pull, session.api.name), comments):
+        if await _is_behind(session, PullRequest.of(pull, session.api.name), comments):
             jobs.append(ReviewPull(**origin, number=pull.number))
         for comment in filter(_may_be_unanswered, comments):
             jobs += await asyncio.to_thread(command_job, origin, pull.number, comment)
@@ -67,7 +67,7 @@ async def _active_pulls(session: RepoSession, pages: int) -> list[Pull]:
     return pulls
 
 
-async def _is_behind(session: RepoSession, subject: Subject, comments: list[Comment]) -> bool:
+async def _is_behind(session: RepoSession, subject: PullRequest, comments: list[Comment]) -> bool:
     records = await records_of(session, subject)
     if not records:
         return True

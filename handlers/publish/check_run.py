@@ -7,7 +7,7 @@ from handlers.github.errors import Refused
 from handlers.github.types import CheckRun
 from handlers.publish.check_output import Fields
 from handlers.review.session import RepoSession
-from handlers.review.subject import Subject
+from handlers.review.subject import PullRequest, Subject
 from handlers.work.ledger import CHECK_NAME, Ledger
 
 _REMEMBERED = 20
@@ -22,6 +22,10 @@ class Record(NamedTuple):
         return self.check.status != "completed"
 
 
+def blank_ledger(subject: Subject) -> Ledger:
+    return Ledger(pull=subject.number if isinstance(subject, PullRequest) else 0)
+
+
 async def records_of(session: RepoSession, subject: Subject) -> list[Record]:
     """Those on the subject's head, oldest first."""
     written = {check.id: check for check in await _written(session, subject) if check.head_sha == subject.head_sha}
@@ -31,7 +35,7 @@ async def records_of(session: RepoSession, subject: Subject) -> list[Record]:
     except Refused:
         checks = list(written.values())
     ledgers = ((check, Ledger.decode(check.external_id)) for check in checks if session.identity.made(check))
-    return [Record(check, ledger) for check, ledger in ledgers if ledger and ledger.pull == subject.number]
+    return [Record(check, ledger) for check, ledger in ledgers if ledger and ledger.pull == blank_ledger(subject).pull]
 
 
 async def write_check(
@@ -67,7 +71,7 @@ async def cancel_pending(session: RepoSession, subject: Subject, last: Record | 
         await session.remember(_key(subject), written[:-1])
     for check in [*pending, *([last.check] if last and last.is_pending else [])]:
         # The ledger no longer stands for what is said, so a reopened pull request gets a new check run.
-        ledger = Ledger.decode(check.external_id) or Ledger(pull=subject.number)
+        ledger = Ledger.decode(check.external_id) or blank_ledger(subject)
         spent = Ledger(pull=ledger.pull, request=ledger.request, at=ledger.at, deep=ledger.deep)
         # Neutral or skipped would satisfy a required check.
         fields = {"status": "completed", "conclusion": "cancelled", "output": {"title": why, "summary": f"{why}."}}
@@ -80,4 +84,4 @@ async def _written(session: RepoSession, subject: Subject) -> list[CheckRun]:
 
 
 def _key(subject: Subject) -> str:
-    return f"check-runs/{subject.number or subject.head_sha}"
+    return f"check-runs/{subject.number if isinstance(subject, PullRequest) else subject.head_sha}"

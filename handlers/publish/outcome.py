@@ -10,11 +10,11 @@ from checks.report.markdown import render_markdown
 from handlers.github.client import retrying_lost
 from handlers.github.errors import Refused
 from handlers.publish.check_output import Fields, check_fields
-from handlers.publish.check_run import records_of, write_check
+from handlers.publish.check_run import blank_ledger, records_of, write_check
 from handlers.publish.comment import deserves_comment, is_current, summaries, write_summary
 from handlers.review.pipeline import Outcome
 from handlers.review.session import RepoSession
-from handlers.review.subject import Subject
+from handlers.review.subject import PullRequest, Subject
 from handlers.work.jobs import Request
 from handlers.work.ledger import Ledger, digest
 
@@ -39,7 +39,7 @@ async def publish(
     body, fields = await asyncio.to_thread(_render, session, outcome)
     commented, comment_refused, check_refused = False, "", ""
     try:
-        if subject.number:
+        if isinstance(subject, PullRequest):
             commented = await retrying_lost(
                 lambda: _comment(session, subject, outcome, body, asked=by_hand or bool(request))
             )
@@ -50,18 +50,18 @@ async def publish(
     async def check() -> None:
         records = await records_of(session, subject)
         last = records[-1] if records else None
-        before = last.ledger if last else Ledger(pull=subject.number)
+        before = last.ledger if last else blank_ledger(subject)
         ledger = Ledger(
-            pull=subject.number,
+            pull=before.pull,
             seen=outcome.seen,
             said=digest(fields),
             request=request.id if request else before.request,
             at=request.at if request else before.at,
             deep=before.deep or bool(request and request.deep),
             commented=commented,
-            provisional=outcome.remarks.provisional,
-            wants=outcome.remarks.unbuilt_base[:12],
-            retry=bool(outcome.remarks.trouble),
+            provisional=outcome.provisional,
+            wants=outcome.unbuilt_base[:12],
+            retry=bool(outcome.transient_error),
         )
         try:
             await write_check(session, subject, last, fields, ledger)
@@ -86,7 +86,7 @@ def _render(session: RepoSession, outcome: Outcome) -> tuple[str, Fields]:
     return body, check_fields(outcome, body, buttons=not session.own_workflow)
 
 
-async def _comment(session: RepoSession, subject: Subject, outcome: Outcome, body: str, *, asked: bool) -> bool:
+async def _comment(session: RepoSession, subject: PullRequest, outcome: Outcome, body: str, *, asked: bool) -> bool:
     """Returns whether the pull request has our comment."""
     existing = await summaries(session, subject.number)
     wanted = bool(existing) or deserves_comment(outcome, asked=asked)
@@ -99,6 +99,6 @@ async def _comment(session: RepoSession, subject: Subject, outcome: Outcome, bod
     return wanted
 
 
-async def _require_unchanged(session: RepoSession, subject: Subject) -> None:
-    if Subject.of_pull(await session.api.pull(subject.number), session.api.name).state != subject.state:
+async def _require_unchanged(session: RepoSession, subject: PullRequest) -> None:
+    if PullRequest.of(await session.api.pull(subject.number), session.api.name).state != subject.state:
         raise Outdated

@@ -1,17 +1,19 @@
 """Which build a head's wheels are compared with: the closest one whose code they contain."""
 
+from collections import Counter
 from collections.abc import AsyncIterator, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from checks.model import code
 from checks.phrases import count
 from checks.report.context import Reference
-from checks.wheel.pairing import Partners
+from checks.wheel.pairing import Partners, pairing_key
 from handlers.github.errors import Refused
 from handlers.github.types import UNKNOWN_TIME, Run
-from handlers.review.artifacts import Artifacts, Cargo, Shipment, suggests_wheels
+from handlers.review.artifacts import ArtifactContent, Artifacts, RunContent, filenames_in
+from handlers.review.inputs import ReviewInputs
+from handlers.review.names import suggests_wheels
 from handlers.review.runs import Trunk
-from handlers.review.subject import ReviewInputs
 
 # On each branch: runs of the same workflow, and other workflows.
 _MOST_RUNS = 10
@@ -20,8 +22,8 @@ _MINUTES_IN = {"day": 24 * 60, "hour": 60, "minute": 1}
 
 
 @dataclass
-class Baseline:
-    shipments: list[Shipment] = field(default_factory=list)
+class BaseWheels:
+    contents: list[ArtifactContent] = field(default_factory=list)
     references: list[Reference] = field(default_factory=list)
     # The closest run that served, and its branch.
     run: Run | None = None
@@ -33,35 +35,35 @@ class Baseline:
 
     @property
     def filenames(self) -> list[str]:
-        return [name for shipment in self.shipments for name in shipment.filenames]
+        return filenames_in(self.contents)
 
 
-class Baselines:
+class BaseWheelSearch:
     def __init__(self, inputs: ReviewInputs, trunk: Trunk, artifacts: Artifacts) -> None:
         self._inputs = inputs
         self._trunk = trunk
         self._artifacts = artifacts
 
-    async def find(self, head: Run, cargo: Cargo) -> Baseline:
+    async def find(self, head: Run, built: RunContent) -> BaseWheels:
         """A red run may hold only some of the wheels, so the rest are looked for further back."""
-        baseline = Baseline()
+        base = BaseWheels()
         try:
             async for branch, run in self._candidates(head):
-                if not await self._take_from(run, branch, head, cargo, baseline):
+                if not await self._take_from(run, branch, head, built, base):
                     break
         except Refused as error:
-            baseline.obstacle = str(error)
-        return baseline
+            base.obstacle = str(error)
+        return base
 
-    async def newest(self, baseline: Baseline, cargo: Cargo) -> list[Shipment]:
+    async def newest(self, base: BaseWheels, built: RunContent) -> list[ArtifactContent]:
         """The partners in the branch's latest good build, if that is later than the baseline."""
-        if baseline.run is None:
+        if base.run is None:
             return []
-        runs = await self._trunk.of_workflow(baseline.run, baseline.branch)
-        latest = next((run for run in runs if run.finished and run.conclusion != "cancelled"), baseline.run)
-        if latest.order <= baseline.run.order or latest.head_sha == baseline.run.head_sha:
+        runs = await self._trunk.of_workflow(base.run, base.branch)
+        latest = next((run for run in runs if run.finished and run.conclusion != "cancelled"), base.run)
+        if latest.order <= base.run.order or latest.head_sha == base.run.head_sha:
             return []
-        return _partners(await self._open(latest, cargo, cargo.filenames), cargo.filenames)
+        return _partners(await self._open(latest, built, built.filenames), built.filenames)
 
     async def _candidates(self, head: Run) -> AsyncIterator[tuple[str, Run]]:
         for branch in self._trunk.branches:
@@ -78,42 +80,51 @@ class Baselines:
             for run in sorted(others.values(), key=suggests_wheels, reverse=True)[:_MOST_WORKFLOWS]:
                 yield branch, run
 
-    async def _take_from(self, run: Run, branch: str, head: Run, cargo: Cargo, baseline: Baseline) -> bool:
+    async def _take_from(self, run: Run, branch: str, head: Run, built: RunContent, base: BaseWheels) -> bool:
         """Add the partners that the run has. Returns whether to look further."""
-        lacking = without_partner(cargo.filenames, baseline.filenames)
-        paired = set(cargo.filenames) - set(lacking)
+        lacking = without_partner(built.filenames, base.filenames)
+        paired = set(built.filenames) - set(lacking)
         # A failed head may lack wheels, which only the whole of the base's build can show.
-        whole = head.finished and head.conclusion != "success" and not baseline.shipments
-        opened = await self._open(run, cargo, lacking, whole=whole)
+        whole = head.finished and head.conclusion != "success" and not base.contents
+        opened = await self._open(run, built, lacking, whole=whole)
         # An older artifact that also holds a wheel already paired would give that wheel two partners.
-        doubling = {shipment.artifact.id for shipment in _partners(opened, paired)}
-        useful = [shipment for shipment in _partners(opened, lacking) if shipment.artifact.id not in doubling]
+        doubling = {content.artifact.id for content in _partners(opened, paired)}
+        doubling |= {
+            content.artifact.id
+            for taken in base.contents
+            for content in _partners(opened, taken.filenames)
+            if content.artifact.name == taken.artifact.name
+        }
+        useful = [content for content in _partners(opened, lacking) if content.artifact.id not in doubling]
         if useful:
-            baseline.shipments += [s for s in opened if s.filenames] if whole else useful
-            baseline.references.append(await self._reference(run, branch, head))
-            if baseline.run is None:
-                baseline.run, baseline.branch = run, branch
-        if not without_partner(lacking, baseline.filenames):
+            base.contents += [s for s in opened if s.filenames] if whole else useful
+            base.references.append(await self._reference(run, branch, head))
+            if base.run is None:
+                base.run, base.branch = run, branch
+        if not without_partner(built.filenames, base.filenames):
             return False
-        baseline.unfinished |= not run.finished
-        troubled = [shipment for shipment in opened if not shipment.filenames]
-        if troubled and not baseline.obstacle:
+        base.unfinished |= not run.finished
+        troubled = [content for content in opened if not content.filenames and self._may_hide_wheels(run, content)]
+        if troubled and not base.obstacle:
             reason = troubled[0].problem or "it is damaged"
-            baseline.obstacle = (
-                f"the artifact {code(troubled[0].artifact.name)} of {code(branch)} is of no use: {reason}"
-            )
+            base.obstacle = f"the artifact {code(troubled[0].artifact.name)} of {code(branch)} is of no use: {reason}"
         # What a sound and complete build lacks, older ones lack too: the wheel is new.
         complete = bool(useful) and run.conclusion == "success" and run.workflow == head.workflow and not troubled
-        return not complete and not any(shipment.passing for shipment in troubled)
+        return not complete and not any(content.transient_error for content in troubled)
 
-    async def _open(self, run: Run, head: Cargo, wanted: Sequence[str], *, whole: bool = False) -> Sequence[Shipment]:
+    async def _open(
+        self, run: Run, head: RunContent, wanted: Sequence[str], *, whole: bool = False
+    ) -> Sequence[ArtifactContent]:
         """A base often builds more than a pull request does, so the artifacts that are named alike come first."""
         if not whole:
-            names = {shipment.artifact.name for shipment in _partners(head.shipments, wanted)}
-            alike = await self._artifacts.cargo(run, only=names)
-            if not without_partner(wanted, alike.filenames):
-                return alike.shipments
-        return (await self._artifacts.cargo(run)).shipments
+            names = {content.artifact.name for content in _partners(head.read, wanted)}
+            alike = await self._artifacts.named(run, names)
+            if not without_partner(wanted, filenames_in(alike)):
+                return alike
+        return (await self._artifacts.search(run)).read
+
+    def _may_hide_wheels(self, run: Run, content: ArtifactContent) -> bool:
+        return content.is_unread or (bool(content.unchecked) and self._artifacts.is_likely(run, content.artifact))
 
     async def _reference(self, run: Run, branch: str, head: Run) -> Reference:
         inputs, origin = self._inputs, ""
@@ -124,13 +135,16 @@ class Baselines:
 
 
 def without_partner(filenames: Iterable[str], others: Sequence[str]) -> list[str]:
-    partners = Partners(others)
-    return [name for name in filenames if not partners.of(name)]
+    """Wheels of one name, such as a CPU and a CUDA build, need a partner each."""
+    partners, available = Partners(others), Counter(map(pairing_key, others))
+    needed = Counter(filenames)
+    needed.subtract({name: available[pairing_key(partner)] for name in needed if (partner := partners.of(name))})
+    return list(needed.elements())
 
 
-def _partners(shipments: Iterable[Shipment], filenames: Iterable[str]) -> list[Shipment]:
+def _partners(contents: Iterable[ArtifactContent], filenames: Iterable[str]) -> list[ArtifactContent]:
     wanted = Partners(filenames)
-    return [shipment for shipment in shipments if any(map(wanted.of, shipment.filenames))]
+    return [content for content in contents if any(map(wanted.of, content.filenames))]
 
 
 def _age(run: Run, head: Run) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from checks.catalog import CI_JOBS
@@ -13,8 +14,8 @@ from checks.ci.logs import MAX_LINE, log_errors
 from checks.model import Report, Unchecked, merge
 from handlers.github.errors import Refused, Unavailable
 from handlers.github.types import CiJob, Run
+from handlers.review.inputs import ReviewInputs
 from handlers.review.runs import Trunk, by_workflow, version_of
-from handlers.review.subject import ReviewInputs
 from handlers.work.concurrency import Once, together
 
 _RECENT_RUNS = 5
@@ -27,16 +28,30 @@ _HAS_ERRORS = ("failure", "timed_out")
 _READER = ThreadPoolExecutor(1, "log-reader")
 
 
-async def review_ci_jobs(inputs: ReviewInputs, trunk: Trunk, runs: Sequence[Run]) -> tuple[Report, int]:
-    """The failed jobs, and the number of those that are still to finish."""
+class CiReview(Struct, frozen=True):
+    report: Report = Report()
+    # The number of CI jobs that are still to finish.
+    running: int = 0
+    # A build of the base that is still running could change the findings.
+    provisional: bool = False
+    notices: tuple[str, ...] = ()
+    transient_error: str = ""
+
+
+async def review_ci_jobs(inputs: ReviewInputs, trunk: Trunk, runs: Sequence[Run]) -> CiReview:
     if CI_JOBS in inputs.config.disable:
-        return Report(), 0
+        return CiReview()
     jobs, runs = _CiJobs(inputs, trunk), [newest for newest, *_ in by_workflow(runs)]
     results = await together(jobs.review(run) for run in runs)
-    if waiting := sum(run.needs_approval for run in runs):
-        subject = "1 workflow awaits" if waiting == 1 else f"{waiting} workflows await"
-        inputs.remarks.notices.add(f"{subject} a maintainer's approval, and nothing in them has run yet.")
-    return merge(report for report, _ in results), sum(running for _, running in results)
+    waiting = sum(run.needs_approval for run in runs)
+    subject = "1 workflow awaits" if waiting == 1 else f"{waiting} workflows await"
+    return CiReview(
+        merge(result.report for result in results),
+        sum(result.running for result in results),
+        any(result.provisional for result in results),
+        (f"{subject} a maintainer's approval, and nothing in them has run yet.",) if waiting else (),
+        jobs.transient_error,
+    )
 
 
 class _CiJobs:
@@ -45,28 +60,34 @@ class _CiJobs:
         self._trunk = trunk
         self._fresh = CI_JOBS in inputs.fresh
         self._turns = asyncio.Semaphore(_LOGS_AT_ONCE)
-        self._logs: Once[frozenset[str] | None] = Once()
+        self._logs: Once[frozenset[str] | Refused | Unavailable] = Once()
 
-    async def review(self, run: Run) -> tuple[Report, int]:
+    @property
+    def transient_error(self) -> str:
+        return next((str(log) for log in self._logs.values() if isinstance(log, Unavailable)), "")
+
+    async def review(self, run: Run) -> CiReview:
         if run.finished and run.conclusion not in FAILED:
-            return Report(checks=frozenset({CI_JOBS})), 0
+            return CiReview(Report(checks=frozenset({CI_JOBS})))
         if not run.finished and run.status != "in_progress":
-            return Report(), 1
+            return CiReview(running=1)
         try:
             jobs = await self._latest_jobs(run)
-            report = await self._classify(run, jobs)
+            result = await self._classify(run, jobs)
         except Refused as error:
-            return Report(unchecked=(Unchecked(f"jobs of {run.title}", str(error), False, frozenset({CI_JOBS})),)), 0
+            unlisted = Unchecked(f"jobs of {run.title}", str(error), False, frozenset({CI_JOBS}))
+            return CiReview(Report(unchecked=(unlisted,)))
         if run.finished:
-            return report, 0
-        return report if report.findings else Report(), max(1, sum(job.status != "completed" for job in jobs))
+            return result
+        running = max(1, sum(job.status != "completed" for job in jobs))
+        return replace(result, report=result.report if result.report.findings else Report(), running=running)
 
     async def _latest_jobs(self, run: Run) -> list[CiJob]:
         jobs = {job.name: job for job in sorted(await self._listed(run), key=lambda job: (job.run_attempt, job.id))}
         # A new attempt lists a job only once it is due, and until then the old failure is no longer news.
         return [job for job in jobs.values() if run.finished or job.run_attempt >= run.run_attempt]
 
-    async def _classify(self, run: Run, jobs: Sequence[CiJob]) -> Report:
+    async def _classify(self, run: Run, jobs: Sequence[CiJob]) -> CiReview:
         config = self._inputs.config
         head = await self._results(run, jobs, None)
         if run.finished and not any(job.conclusion in FAILED for job in head):
@@ -75,7 +96,7 @@ class _CiJobs:
             head = [JobResult(run.title, "", conclusion, self._inputs.subject.url_of(run), sha=run.head_sha)]
         keys = {job_key("", job.name) for job in head if job.conclusion in _HAS_ERRORS}
         if not keys:
-            return classify_jobs(head, None, config)
+            return CiReview(classify_jobs(head, None, config))
 
         async def results_of(other: Run | None) -> list[JobResult]:
             # A run's title may be any text, and the workflow's file is what both have in common.
@@ -84,23 +105,27 @@ class _CiJobs:
 
         recent = await self._trunk.of_workflow(run, self._inputs.subject.base_branch)
         recent = [other for other in recent if _has_result(other)][:_RECENT_RUNS]
-        base_run = await self._base_run(run)
+        base_run, provisional = await self._base_run(run)
         base, *history = await together(results_of(other) for other in (base_run, *recent))
         moved_on = base_run and recent and recent[0].order > base_run.order
         everything = [job for jobs in history for job in jobs]
-        return classify_jobs(head, base or None, config, history=everything, tip=history[0] if moved_on else None)
+        report = classify_jobs(head, base or None, config, history=everything, tip=history[0] if moved_on else None)
+        return CiReview(report, provisional=provisional)
 
-    async def _base_run(self, head: Run) -> Run | None:
-        """A workflow checks out either the test merge or the head, so a failure may come from either's base."""
-        inputs = self._inputs
+    async def _base_run(self, head: Run) -> tuple[Run | None, bool]:
+        """The run to compare with, and whether a closer one is still running.
+
+        A workflow checks out either the test merge or the head, so a failure may come from either's base.
+        """
+        inputs, provisional = self._inputs, False
         at_merge_base = [run for run in await self._trunk.at(inputs.merge_base) if run.workflow == head.workflow]
         candidates = [run for run in at_merge_base if _has_result(run)][:1]
         async for run in self._trunk.contained(head, inputs.subject.base_branch, same_workflow=True):
-            inputs.remarks.provisional |= not run.finished
+            provisional |= not run.finished
             if _has_result(run):
                 candidates.append(run)
                 break
-        return next((run for run in candidates if run.conclusion in FAILED), next(iter(candidates), None))
+        return next((run for run in candidates if run.conclusion in FAILED), next(iter(candidates), None)), provisional
 
     async def _listed(self, run: Run) -> list[CiJob]:
         session = self._inputs.session
@@ -138,16 +163,14 @@ class _CiJobs:
                     await session.api.download_log(job.id, folder / "log", _LARGEST_LOG)
                     return await asyncio.wrap_future(_READER.submit(_read_log, folder / "log"))
 
-        async def load() -> frozenset[str] | None:
+        async def load() -> frozenset[str] | Refused | Unavailable:
             try:
                 return await session.memo(f"log/{run.head_sha}/{job.id}", frozenset[str], read, fresh=self._fresh)
-            except Unavailable as error:
-                self._inputs.remarks.trouble = str(error)
-            except Refused:
-                pass
-            return None
+            except (Refused, Unavailable) as error:
+                return error
 
-        return await self._logs.get(job.id, load)
+        log = await self._logs.get(job.id, load)
+        return log if isinstance(log, frozenset) else None
 
 
 def _has_result(run: Run) -> bool:

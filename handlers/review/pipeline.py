@@ -15,12 +15,14 @@ from checks.source.cmake.files import concerns_build
 from checks.triage import apply_config, decide
 from handlers.github.errors import Refused, Unavailable
 from handlers.github.types import Run
+from handlers.review.actions_wheels import ActionsWheels
 from handlers.review.ci_jobs import review_ci_jobs
+from handlers.review.inputs import ReviewInputs
 from handlers.review.runs import Trunk, head_runs
 from handlers.review.session import RepoSession
 from handlers.review.settings import read_config
 from handlers.review.source import review_source
-from handlers.review.subject import Remarks, ReviewInputs, Subject
+from handlers.review.subject import PullRequest, Subject
 from handlers.review.trees import Files, files_of
 from handlers.review.wheels import review_wheels
 from handlers.work.concurrency import together
@@ -40,7 +42,12 @@ class Outcome(Struct, frozen=True, kw_only=True):
     config_is_broken: bool = False
     # A digest of what was reviewed; see `state_digest`.
     seen: str = ""
-    remarks: Remarks
+    # A build of the base branch that is still running could change the verdict.
+    provisional: bool = False
+    # There is no baseline, and a build of this commit would be one.
+    unbuilt_base: str = ""
+    # Why something could not be had that may come another time.
+    transient_error: str = ""
 
     @property
     def verdict(self) -> Verdict:
@@ -74,7 +81,7 @@ async def review(
         merge_base=merge_base,
         tip=tip,
         config=config,
-        deep=deep or config.deep.label.lower() in subject.labels,
+        deep=deep or (isinstance(subject, PullRequest) and config.deep.label.lower() in subject.labels),
         fresh=frozenset(request.checks or CHECKS) if request and not request.deep else frozenset(),
     )
     async with _turn(inputs):
@@ -89,9 +96,8 @@ async def config_in_force(session: RepoSession, subject: Subject) -> Config:
 
 
 def unreviewed(subject: Subject, config: Config, reason: str) -> Outcome:
-    what = "this pull request" if subject.number else "this merge group"
-    report = Report(unchecked=(Unchecked(what, reason),))
-    return Outcome(report=report, context=_context(subject, config), config=config, relevant=True, remarks=Remarks())
+    report = Report(unchecked=(Unchecked(f"this {subject.noun}", reason),))
+    return Outcome(report=report, context=_context(subject, config), config=config, relevant=True)
 
 
 async def _judge(inputs: ReviewInputs, trees: dict[str, Files]) -> Outcome:
@@ -100,41 +106,49 @@ async def _judge(inputs: ReviewInputs, trees: dict[str, Files]) -> Outcome:
     try:
         async with asyncio.TaskGroup() as group:
             of_source = group.create_task(review_source(inputs, trees))
-            of_wheels = group.create_task(review_wheels(inputs, trunk, runs))
-            of_jobs = group.create_task(review_ci_jobs(inputs, trunk, runs))
+            of_wheels = group.create_task(review_wheels(inputs, ActionsWheels(inputs, trunk, runs)))
+            of_ci = group.create_task(review_ci_jobs(inputs, trunk, runs))
     except ExceptionGroup as errors:
         raise errors.exceptions[0] from None
-    source, wheels, (jobs, running) = of_source.result(), of_wheels.result(), of_jobs.result()
-    report = apply_config(merge([source, wheels.report, jobs, unlisted]), config)
+    source, wheels, ci = of_source.result(), of_wheels.result(), of_ci.result()
+    report = apply_config(merge([source, wheels.report, ci.report, unlisted]), config)
     if inputs.deep and not report.deep:
         report = replace(report, deep=("there was nothing more to check so far",))
     context = replace(
         _context(subject, config),
         merge_base=Reference(name=subject.base_branch, sha=inputs.merge_base),
         wheel_baselines=wheels.baselines,
-        runs=wheels.runs,
-        artifacts=wheels.artifacts,
-        notices=tuple(sorted(inputs.remarks.notices)),
+        runs=wheels.found.runs,
+        artifacts=wheels.found.downloads,
+        notices=(*ci.notices, *wheels.notices),
         baseline_advice=wheels.advice,
-        jobs_running=running,
-        no_wheel_yet=inputs.remarks.no_wheel_yet,
+        jobs_running=ci.running,
+        no_wheel_yet=wheels.found.not_started,
     )
     base, head = trees[inputs.merge_base], trees[subject.head_sha]
     relevant = (
-        wheels.concerns_wheels
+        wheels.found.concerns_wheels
         or any(concerns_build(path) for path, _ in base.items() ^ head.items())
         or any(f.check != CI_JOBS and f.status in (Status.NEW, Status.UNCLASSIFIED) for f in report.findings)
         or any(item.blocking for item in (*source.unchecked, *unlisted.unchecked))
         or inputs.deep
     )
-    seen = state_digest(subject, runs)
-    return Outcome(report=report, context=context, config=config, relevant=relevant, seen=seen, remarks=inputs.remarks)
+    return Outcome(
+        report=report,
+        context=context,
+        config=config,
+        relevant=relevant,
+        seen=state_digest(subject, runs),
+        provisional=ci.provisional or wheels.found.closer_base_running,
+        unbuilt_base=inputs.merge_base if wheels.wants_base else "",
+        transient_error=wheels.transient_error or ci.transient_error,
+    )
 
 
 async def _locate(session: RepoSession, subject: Subject) -> tuple[str, str]:
     """The merge base, and the base branch's tip."""
     # Once a pull request is merged, the branch holds the head itself.
-    if subject.number and subject.is_open and subject.base_branch:
+    if isinstance(subject, PullRequest) and subject.is_open and subject.base_branch:
         with contextlib.suppress(Refused, Unavailable):
             comparison = await session.api.compare(subject.base_branch, subject.head_sha)
             return comparison.merge_base_commit.sha, comparison.base_commit.sha or subject.base_sha
@@ -151,8 +165,8 @@ async def _runs(inputs: ReviewInputs) -> tuple[list[Run], Report]:
         return await head_runs(inputs.session, inputs.subject), Report()
     except Refused as error:
         # A 404 means that the repository has no Actions, and so nothing of theirs to miss.
-        gap = Unchecked("the workflow runs", str(error), error.status != 404, WHEEL_CHECKS | {CI_JOBS})
-        return [], Report(unchecked=(gap,))
+        unlisted = Unchecked("the workflow runs", str(error), error.status != 404, WHEEL_CHECKS | {CI_JOBS})
+        return [], Report(unchecked=(unlisted,))
 
 
 @contextlib.asynccontextmanager

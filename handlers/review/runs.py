@@ -9,8 +9,10 @@ from pathlib import PurePosixPath
 
 from handlers.github.errors import Refused
 from handlers.github.types import UNKNOWN_TIME, Run
+from handlers.review.inputs import ReviewInputs
+from handlers.review.names import suggests_wheels
 from handlers.review.session import RepoSession
-from handlers.review.subject import ReviewInputs, Subject
+from handlers.review.subject import PullRequest, Subject
 from handlers.work.concurrency import Once
 from handlers.work.ledger import CHECK_NAME
 
@@ -19,17 +21,22 @@ _MOST_ANCESTRY_CALLS = 10
 
 async def head_runs(session: RepoSession, subject: Subject) -> list[Run]:
     """The runs on the head that were not skipped, the most telling first."""
-    ours = (subject.repository, subject.head_repository)
     runs = [
         run
         for run in await session.api.runs_at(subject.head_sha)
         if run.is_build
         and run.conclusion != "skipped"
         and not _is_our_own(session, run)
-        # Anyone can open a pull request for the same commit, and have it built against another base.
-        and (not (run.head_repository.known and ours[1].known) or any(map(run.head_repository.is_same, ours)))
+        and not _is_a_stranger_s(run, subject)
     ]
     return sorted(runs, key=lambda run: (run.is_for_pull, run.order), reverse=True)
+
+
+def _is_a_stranger_s(run: Run, subject: Subject) -> bool:
+    """Anyone can open a pull request for the same commit, and have it built against another base."""
+    source = subject.head_repository if isinstance(subject, PullRequest) else subject.repository
+    known = run.head_repository.known and source.known
+    return known and not any(map(run.head_repository.is_same, (subject.repository, source)))
 
 
 def by_workflow(runs: Iterable[Run]) -> list[list[Run]]:
@@ -67,12 +74,18 @@ class Trunk:
         """Of all workflows, newest first. On a busy branch they may reach back only hours."""
         return self._vetted((await self._page(branch))[0])
 
+    async def one_of_each_workflow(self) -> list[Run]:
+        """The newest, a green one if there is any. The likeliest to make wheels come first."""
+        runs = [run for branch in self.branches for run in await self.recent(branch)]
+        chosen = (max(group, key=lambda run: run.conclusion == "success") for group in by_workflow(runs))
+        return sorted(chosen, key=suggests_wheels, reverse=True)
+
     async def of_workflow(self, like: Run, branch: str, until: datetime | None = None) -> list[Run]:
         """Newest first."""
         return self._vetted(await self._workflow_runs(like, branch, until))
 
     async def earlier_anywhere(self, like: Run) -> list[Run]:
-        """The workflow's other runs, those for pull requests too. They show its habits, and are never a baseline."""
+        """The workflow's other runs, those for pull requests too. They show what it makes, and are never a baseline."""
         return [run for run in await self._workflow_runs(like, None, None) if run.id != like.id]
 
     async def at(self, sha: str) -> list[Run]:
@@ -83,7 +96,7 @@ class Trunk:
     async def origin(self, run: Run) -> str:
         """The commit of the base branch that the head's run built upon. Empty if only its time can tell."""
         inputs = self._inputs
-        if not run.is_for_pull and run.event:
+        if not isinstance(inputs.subject, PullRequest) or (run.event and not run.is_for_pull):
             return inputs.merge_base
         # A pull request's run builds its merge with the tip of that moment.
         merge_ref = f"refs/pull/{inputs.subject.number}/merge"

@@ -3,7 +3,7 @@
 from checks.catalog import SOURCE_CHECKS
 from checks.model import Report, Unchecked
 from handlers.analysis import AnalysisFailed
-from handlers.review.subject import ReviewInputs
+from handlers.review.inputs import ReviewInputs
 from handlers.review.trees import Blobs, Files
 
 

@@ -27,6 +27,10 @@ class Once(Generic[T]):
         self._values: dict[Hashable, T] = {}
         self._locks: defaultdict[Hashable, asyncio.Lock] = defaultdict(asyncio.Lock)
 
+    def values(self) -> list[T]:
+        """Those loaded so far."""
+        return list(self._values.values())
+
     async def get(self, key: Hashable, load: Callable[[], Awaitable[T]]) -> T:
         async with self._locks[key]:
             if key not in self._values:

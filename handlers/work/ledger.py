@@ -16,7 +16,7 @@ FORMAT = 1
 
 
 class Ledger(Struct, frozen=True, kw_only=True):
-    # 0 for a merge group.
+    # Stored as 0 for anything but a pull request.
     pull: int
     # Digests of what was reviewed and of what the check run says.
     seen: str = ""

@@ -59,6 +59,10 @@ def test_the_latest_release_can_be_the_baseline(github, repository, needing):
 
     assert "## ❌ 1 new failure, 1 unrelated" in comment and "`pkg 0.9` (the latest release)" in comment
 
+    offline = wheeltapper("pr", "acme/widgets", 1, env=variables | index | {"WHEELTAPPER_OFFLINE": "true"}).stdout
+
+    assert "set not to use a package index" in offline and "pkg 0.9" not in offline
+
 
 def test_failures_are_one_line(github, pull, preview):
     missing, refused = preview(number=7), preview("--post", token=github.token("stranger", read_only=True))

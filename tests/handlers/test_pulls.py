@@ -6,7 +6,10 @@ import pytest
 
 from bot.demo.standin import Fault
 from handlers.analysis import Workspace
+from handlers.entry.reviewing import review_subject
+from handlers.github.types import Repo
 from handlers.review import artifacts
+from handlers.review.subject import BranchCommit
 from tests.support.bot import conclusion, downloads, failures, headline, report_of, writes
 from tests.support.projects import CONFIG, DOCS_ONLY, HALF_A_RENAME, HARMLESS, PROJECT
 
@@ -350,3 +353,20 @@ def test_many_files_come_in_one_tarball_that_is_checked_against_their_ids(bot, g
     assert {finding["path"] for finding in report_of(pull)["findings"]} == {"app/CMakeLists.txt", "scripts/ship.sh"}
     assert len(downloads(calls)) == (tarball in ("sound", "doctored"))
     assert len(github.called("/git/blobs/")) < 10 or tarball in ("refused", "failing")
+
+
+def test_a_branch_s_commit_is_compared_with_the_build_before_it(bot, repository, needing):
+    before = repository.branches["main"]
+    repository.run().upload("dist", needing("libold.so")).finish()
+    head = repository.commit(HALF_A_RENAME)
+    repository.run().upload("dist", needing("libold.so", "libnew.so")).finish()
+    subject = BranchCommit(
+        head_sha=head, base_branch="main", base_sha=before, repository=Repo(full_name=repository.name)
+    )
+    session = bot.wait(bot.service._session({"installation": 1, "repository": repository.name}))
+
+    report = bot.wait(review_subject(session, subject, None)).outcome.report
+
+    statuses = {finding.subject: finding.status for finding in report.findings}
+    assert statuses == {"engine": "new", "libnew.so": "new", "libold.so": "broken-trunk"}
+    assert [(check.head_sha, check.conclusion) for check in repository.check_runs] == [(head, "failure")]

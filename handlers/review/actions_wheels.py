@@ -1,0 +1,159 @@
+"""The `WheelSource` for GitHub Actions: the artifacts of the head's runs, and of the base's."""
+
+import contextlib
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from checks.catalog import WHEEL_CHECKS
+from checks.model import Link, Report, Unchecked, code, merge
+from handlers.analysis import StoredWheels
+from handlers.github.errors import Refused
+from handlers.github.types import Run
+from handlers.review.artifacts import ArtifactContent, Artifacts, RunContent
+from handlers.review.baseline import BaseWheels, BaseWheelSearch, without_partner
+from handlers.review.expectation import Expectation
+from handlers.review.inputs import ReviewInputs
+from handlers.review.names import matches_workflow
+from handlers.review.patterns import check_patterns
+from handlers.review.runs import Trunk, by_workflow
+from handlers.review.subject import PullRequest
+from handlers.review.wheels import FoundWheels
+from handlers.work.concurrency import together
+
+# With more runs than this, the artifact lists of finished ones are remembered.
+_FEW_RUNS = 4
+_RUNS_OF_A_WORKFLOW = 10
+
+
+class _Build(Struct, frozen=True):
+    run: Run
+    content: RunContent
+    base: BaseWheels
+    # What is awaited and what could not be read.
+    status: Report
+    concerns_wheels: bool
+
+
+class ActionsWheels:
+    def __init__(self, inputs: ReviewInputs, trunk: Trunk, runs: Sequence[Run]) -> None:
+        patterns = inputs.config.wheels.workflows
+        self._inputs = inputs
+        self._trunk = trunk
+        self._workflows = by_workflow(run for run in runs if not patterns or matches_workflow(run, patterns))
+        self._artifacts = Artifacts(inputs, remember_lists=len(runs) > _FEW_RUNS)
+        self._search = BaseWheelSearch(inputs, trunk, self._artifacts)
+        self._expectation = Expectation(inputs, trunk, self._artifacts)
+        self._with_wheels: list[_Build] = []
+
+    @property
+    def transient_error(self) -> str:
+        return self._artifacts.transient_error
+
+    async def find(self) -> FoundWheels:
+        subject = self._inputs.subject
+        everything = await together(self._workflow(runs) for runs in self._workflows)
+        builds = self._with_wheels = [build for build in everything if build.content.with_wheels]
+        missed = await check_patterns(self._inputs, self._trunk, self._artifacts, [build.run for build in everything])
+        status = merge([*(build.status for build in everything), missed])
+        silent = not builds and not status.awaiting and not any(item.blocking for item in status.unchecked)
+        not_started = silent and await self._expectation.repository_may_make_wheels()
+        if not_started and isinstance(subject, PullRequest) and subject.has_conflicts:
+            reason = "GitHub builds nothing for a pull request that has conflicts"
+            conflicts = Report(unchecked=(Unchecked("the wheels", reason, checks=WHEEL_CHECKS),))
+            return FoundWheels(status=merge([status, conflicts]))
+        downloads = {
+            name: f"{subject.url_of(build.run)}/artifacts/{content.artifact.id}"
+            for build in builds
+            for content in build.content.with_wheels
+            for name in content.filenames
+        }
+        # A finding names its wheel by file name, so for namesakes a link might lead to the wrong one.
+        namesakes = Counter(name for build in builds for name in build.content.filenames)
+        return FoundWheels(
+            head=_stored(content for build in builds for content in build.content.with_wheels),
+            base=_stored(content for build in builds for content in build.base.contents),
+            status=replace(status, awaiting=tuple(dict.fromkeys(status.awaiting))),
+            concerns_wheels=missed != Report() or any(build.concerns_wheels for build in everything),
+            not_started=not_started,
+            runs=tuple(Link(build.run.title, subject.url_of(build.run)) for build in builds),
+            baselines=tuple({(one.name, one.sha): one for build in builds for one in build.base.references}.values()),
+            downloads={name: url for name, url in downloads.items() if namesakes[name] == 1},
+            advice=self._advice(next((build.base.obstacle for build in builds if build.base.obstacle), "")),
+            closer_base_running=any(build.base.unfinished for build in builds),
+        )
+
+    async def why_base_is_stale(self) -> str:
+        subject = self._inputs.subject
+        started = [build.run.created_at for build in self._with_wheels if build.run.is_for_pull]
+        if started and isinstance(subject, PullRequest):
+            with contextlib.suppress(Refused):
+                events = await self._inputs.session.api.issue_events(subject.number)
+                if any(event.event == "base_ref_changed" and event.created_at > min(started) for event in events):
+                    return self._advice(
+                        "they were built before the base branch was changed, so push to build them again"
+                    )
+        return ""
+
+    async def newer_base(self) -> Sequence[StoredWheels]:
+        try:
+            found = await together(self._search.newest(build.base, build.content) for build in self._with_wheels)
+        except Refused:
+            return ()
+        return _stored(content for contents in found for content in contents)
+
+    async def _workflow(self, runs: Sequence[Run]) -> _Build:
+        """A run for another event, such as a label, may leave out the wheels that an earlier one built."""
+        builds = []
+        for run in runs[:_RUNS_OF_A_WORKFLOW]:
+            builds.append(build := await self._build(run))
+            if build.concerns_wheels:
+                return build
+        return builds[0]
+
+    async def _build(self, run: Run) -> _Build:
+        not_begun = run.needs_approval or (run.status == "queued" and run.run_attempt == 1)
+        fresh = bool(self._inputs.fresh & WHEEL_CHECKS)
+        try:
+            content = RunContent() if not_begun else await self._artifacts.search(run, fresh=fresh)
+        except Refused as error:
+            unlisted = Unchecked(f"artifacts of {run.title}", str(error), error.status != 404, WHEEL_CHECKS)
+            content = RunContent(unopened=(unlisted,))
+        base = await self._search.find(run, content) if content.filenames else BaseWheels()
+        unread = await self._expectation.unread(run, content)
+        concerns_wheels = bool(content.with_wheels) or any(item.blocking for item in unread)
+        unchecked, awaiting = [*content.unopened, *unread], []
+        if not run.finished:
+            history = None if concerns_wheels else await self._expectation.history(run)
+            concerns_wheels = history is None or bool(history.made_wheels)
+            if history is None or history.made_wheels or history.unread:
+                note = " (needs a maintainer's approval)" if run.needs_approval else ""
+                awaiting.append(Link(run.title + note, self._inputs.subject.url_of(run)))
+        elif not concerns_wheels:
+            unchecked += await self._expectation.no_wheel(run)
+        elif not any(item.blocking for item in unchecked) and base.run and base.run.workflow == run.workflow:
+            unchecked += _not_built(run, content, base)
+        return _Build(run, content, base, Report(unchecked=tuple(unchecked), awaiting=tuple(awaiting)), concerns_wheels)
+
+    def _advice(self, obstacle: str) -> str:
+        cause = f"There is no baseline: no earlier build of {code(self._inputs.subject.base_branch)} has these wheels."
+        return (
+            f"{f'There is no baseline for these wheels: {obstacle}.' if obstacle else cause} "
+            f"To get one, run the wheel workflow on that branch, or set {code('[baseline] branches')} "
+            f"or {code('release = true')} in {code('.github/wheeltapper.toml')}."
+        )
+
+
+def _stored(contents: Iterable[ArtifactContent]) -> list[StoredWheels]:
+    return list({content.wheels.facts: content.wheels for content in contents if content.wheels}.values())
+
+
+def _not_built(run: Run, content: RunContent, base: BaseWheels) -> list[Unchecked]:
+    """A green run that builds fewer wheels than the base does so on purpose. A red one may have lost them."""
+    failed = run.conclusion != "success"
+    reason = f"the base has this wheel, and this commit's run {'failed without it' if failed else 'does not build it'}"
+    return [
+        Unchecked(name, reason, failed, WHEEL_CHECKS) for name in without_partner(base.filenames, content.filenames)
+    ]
