@@ -1,6 +1,6 @@
 """The subject of the rules that read one revision. Everything costly is worked out on first use."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -85,6 +85,11 @@ class Revision:
         """None offline, or if the head has no requirements."""
         walker = self.head.requirements.exist and self.change.walker
         return self.requirements.survey(walker, self.change.progress) if walker else None
+
+    def unread(self, paths: Collection[str], check: str) -> Iterator[Unchecked]:
+        """Those of the files, which a fact has asked for, that could not be had."""
+        for path in sorted((self.tree.files.keys() & paths) - self.tree.read(paths).keys()):
+            yield Unchecked(path, "its content could not be read", path in self.change.touched, frozenset({check}))
 
     def stable_path(self, path: str) -> str:
         return self.change.stable_path(path)

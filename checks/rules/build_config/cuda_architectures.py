@@ -7,7 +7,7 @@ from checks.source.build.cuda_calls import Use
 from checks.source.build.cuda_files import ARCHITECTURES, CUDA_SUFFIXES, Exposure
 from checks.source.revision import Revision
 
-_CHECKS = frozenset({"build-config"})
+_CHECK = "build-config"
 
 
 def applies(revision: Revision) -> bool:
@@ -19,12 +19,11 @@ def check(revision: Revision) -> Iterator[Finding | Unchecked]:
     for path, uses in revision.cuda_calls.items():
         exposure = revision.cuda_files[path]
         yield from (_finding(revision, path, use, exposure) for use in uses if use.capability > exposure.oldest)
-    for path in sorted(revision.cuda_files.keys() - revision.cuda_calls.keys()):
-        yield Unchecked(path, "its content could not be read", path in revision.change.touched, _CHECKS)
+    yield from revision.unread(revision.cuda_files, _CHECK)
     if revision.is_head and (files := revision.change.cuda_files).skipped:
         unless = "" if revision.deep else " without a deep scan"
         reason = f"only {files.limit} files are searched for device functions{unless}"
-        yield Unchecked(f"{files.skipped} CUDA files", reason, False, _CHECKS)
+        yield Unchecked(f"{files.skipped} CUDA files", reason, False, frozenset({_CHECK}))
 
 
 def _finding(revision: Revision, path: str, use: Use, exposure: Exposure) -> Finding:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from posixpath import basename
 
-from checks.model import Finding, Place, Severity, code
+from checks.model import Finding, Place, Severity, Unchecked, code
 from checks.rules.source_wording import through
 from checks.source.build.registries import Copy, Linkage, carrier_names
 from checks.source.cmake.queries.assumptions import compatible
@@ -14,9 +14,11 @@ from checks.source.knowledge import StaticRegistry
 from checks.source.revision import Revision
 
 
-def check(revision: Revision) -> Iterator[Finding]:
+def check(revision: Revision) -> Iterator[Finding | Unchecked]:
     if (found := revision.change.registries) is None:
         return
+    if revision.is_head:
+        yield from revision.unread(found.searched, "duplicate-registry")
     held, base, linkage = found.held, found.base, found.head if revision.is_head else found.base
     for registry in dict.fromkeys(held.values()):
         holders = [name for name in held if held[name] == registry]

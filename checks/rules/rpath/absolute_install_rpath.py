@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from checks.model import Finding, Severity, code
+from checks.model import Finding, Severity, Unchecked, code
 from checks.source.build.packaging import PACKAGING_FILES, Packaging
 from checks.source.cmake.graph import Call, Kind, Role, Target
 from checks.source.cmake.queries.links import LOADABLE, is_extension, is_product_folder, routes
@@ -40,14 +40,16 @@ def applies(revision: Revision) -> bool:
     return revision.in_scope or (revision.change.has_cmake and _is_repackaged(revision))
 
 
-def check(revision: Revision) -> Iterator[Finding]:
+def check(revision: Revision) -> Iterator[Finding | Unchecked]:
     yield from _from_settings(revision)
     found = _unrelocated(revision)
     if found and not (revision.deep or _is_repackaged(revision)):
         # Judging these takes reading `setup.py`, which is not worth it for what the change leaves as it was.
         same = set(map(_outline, _unrelocated(revision.other)))
         found = [one for one in found if _outline(one) not in same]
-    yield from _from_build_tree(revision, found)
+    if found:
+        yield from revision.unread(PACKAGING_FILES, "rpath")
+        yield from _from_build_tree(revision, found)
 
 
 def _is_repackaged(revision: Revision) -> bool:
@@ -128,7 +130,7 @@ def _outline(one: Unrelocated) -> tuple[str, bool, bool]:
 
 
 def _from_build_tree(revision: Revision, candidates: Sequence[Unrelocated]) -> Iterator[Finding]:
-    if not candidates or (packaging := revision.packaging) is Packaging.REPAIRS:
+    if (packaging := revision.packaging) is Packaging.REPAIRS:
         return
     installs = list(revision.graph.calls_of("install"))
     copied = packaging is Packaging.COPIES

@@ -27,9 +27,10 @@ def check(change: Change) -> Iterator[Finding | Unchecked]:
         yield from _not_judged(change.rename)
     if change.rename_on_tip is not None:
         since = change.rename_on_tip.losses.change
-        for path, reason, _ in since.head.graph.problems:
+        tip = since.head.graph
+        for path, reason, _ in tip.problems:
             if path in since.changed:
-                yield Unchecked(path, f"at the base branch's tip, {reason}", False, _CHECKS)
+                yield Unchecked(path, f"at the base branch's tip, {reason}", path not in tip.scripts, _CHECKS)
 
 
 def _not_judged(rename: Rename) -> Iterator[Unchecked]:

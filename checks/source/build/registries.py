@@ -50,6 +50,8 @@ class Registries(NamedTuple):
     """The static libraries that hold a registry and whose users the change alters, and who links them."""
 
     held: dict[str, StaticRegistry]
+    # The head's sources that were asked for, to tell.
+    searched: list[str]
     head: Linkage
     base: Linkage
 
@@ -64,7 +66,7 @@ def find_registries(change: Diff) -> Registries | None:
         if len(carrier_names(copies := now.copies.get(name, []) + before.copies.get(name, []))) > 1
         and (change.deep or carrier_names(now.copies.get(name, [])) != carrier_names(before.copies.get(name, [])))
     }
-    return Registries(_registries_by_holder(change, dict(sorted(affected.items()))), now, before)
+    return Registries(*_registries_by_holder(change, dict(sorted(affected.items()))), now, before)
 
 
 def _outline(graph: Graph) -> list[object]:
@@ -109,7 +111,9 @@ def _named_in_options(graph: Graph, carrier: Target) -> Iterator[Route]:
                 yield Route((), target, frozenset())
 
 
-def _registries_by_holder(change: Diff, copies: Mapping[str, list[Copy]]) -> dict[str, StaticRegistry]:
+def _registries_by_holder(
+    change: Diff, copies: Mapping[str, list[Copy]]
+) -> tuple[dict[str, StaticRegistry], list[str]]:
     """Which of these libraries hold a registry: by name, by a source that defines its function, or by file name."""
     configured = [
         StaticRegistry(one.name, frozenset({one.target}), function=one.symbol.rpartition("::")[2], owner=one.owner)
@@ -128,14 +132,15 @@ def _registries_by_holder(change: Diff, copies: Mapping[str, list[Copy]]) -> dic
             sources[name] = [path for path in source_paths(target) if path in change.head.files]
     sought = [one for one in known if one.function and one not in held.values()]
     read_all = any(one in configured for one in sought)
-    texts = change.head.texts(_worth_reading(change, sources.values(), read_all=read_all)) if sought else {}
+    searched = _worth_reading(change, sources.values(), read_all=read_all) if sought else []
+    texts = change.head.texts(searched)
     for name, paths in sources.items():
         defined = (one for one in sought for path in paths if _defines(texts.get(path, ""), one.function))
         if registry := next(defined, None):
             held[name] = registry
         elif path := next(filter(_REGISTRY_FILE.search, paths), None):
             held[name] = StaticRegistry(basename(path), frozenset())
-    return held
+    return held, searched
 
 
 def _worth_reading(change: Diff, sources: Iterable[Sequence[str]], *, read_all: bool) -> list[str]:

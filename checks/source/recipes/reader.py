@@ -1,4 +1,4 @@
-"""Reads one side's build recipes within a budget, and remembers what could not be had."""
+"""Reads one revision's build recipes within a budget, and remembers what could not be had."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -13,12 +13,12 @@ MAX_STEPS = 400_000
 
 
 class Reader:
-    def __init__(self, side: Snapshot, max_files: int) -> None:
-        self.files = side.files
+    def __init__(self, tree: Snapshot, max_files: int) -> None:
+        self.files = tree.files
         self.texts: dict[str, str] = {}
         # Why each of these files is unread or half understood.
         self.problems: dict[str, str] = {}
-        self._side = side
+        self._tree = tree
         self._max_files = max_files
         self._documents: dict[str, dict[str, Node]] = {}
         self._mentions: dict[tuple[str, re.Pattern[str]], bool] = {}
@@ -30,7 +30,7 @@ class Reader:
         room = max(self._max_files - len(self.texts), 0)
         for path in wanted[room:]:
             self.problems[path] = f"only {self._max_files} files are searched for wheel build settings"
-        found = self._side.texts(wanted[:room])
+        found = self._tree.texts(wanted[:room])
         for path in wanted[:room]:
             text = found.get(path, "")
             if path not in found:

@@ -64,6 +64,12 @@ def test_a_file_over_the_limit_blocks_if_it_has_the_old_name(monkeypatch, name, 
     assert decide(check({**BASE, APP: BASE[APP].replace("core", name) + "#" * 200}, RENAME)) == verdict
 
 
+def test_a_refused_file_at_the_tip_may_hide_a_rename():
+    head = Tree(changed(BASE, {APP: BASE[APP] + "add_dependencies(app core)\n"}))
+    tip = Tree(changed(BASE, RENAME), absent={"CMakeLists.txt"})
+    assert decide(check_source(Tree(BASE), head, Config(), tip=tip)) == "incomplete"
+
+
 def test_no_check_passes_when_no_file_could_be_read():
     report = check_source(Tree(BASE), Tree(changed(BASE, RENAME), absent=set(BASE)), Config())
     assert (decide(report), report.checks) == ("incomplete", frozenset())
