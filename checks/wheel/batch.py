@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from checks.model import InputError, Progress, Unchecked, no_progress
 from checks.wheel.facts import Wheel
+from checks.wheel.limits import Unreadable
 from checks.wheel.read.containers import FoundWheel, failure, find_wheels
-from checks.wheel.read.limits import Unreadable
 from checks.wheel.read.reader import read_wheel
 
 # Raise it whenever the same bytes would give other facts.

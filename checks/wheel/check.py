@@ -12,12 +12,12 @@ from checks.model import Progress, Report, Unchecked, merge, no_progress
 from checks.phrases import count, listed
 from checks.run import run_on_both, run_once
 from checks.wheel.batch import WheelBatch
-from checks.wheel.changes import describe_change
-from checks.wheel.comparison import WheelPair, WheelSet
 from checks.wheel.facts import Wheel
-from checks.wheel.inspection import Inspection, inspect, modelled_platforms
 from checks.wheel.pairing import pair_wheels
-from checks.wheel.scan import Scan
+from checks.wheel.subjects.changes import describe_change
+from checks.wheel.subjects.comparison import WheelPair, WheelSet
+from checks.wheel.subjects.inspection import Inspection, inspect, modelled_platforms
+from checks.wheel.subjects.scan import Scan
 
 if TYPE_CHECKING:
     from checks.index.model import PackageIndex

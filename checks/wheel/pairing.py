@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from checks.platform import System
 from checks.wheel.facts import Wheel
-from checks.wheel.read.limits import Unreadable
+from checks.wheel.limits import Unreadable
 from checks.wheel.tags import parse_filename
 
 # The parts of a local version that name a commit, a day or a run, and so no variant.

@@ -11,7 +11,7 @@ from packaging.utils import parse_wheel_filename
 from packaging.version import Version
 
 from checks.platform import Platform, System, modern_tag, original_filename, parse_platform
-from checks.wheel.read.limits import Unreadable
+from checks.wheel.limits import Unreadable
 
 _MAX_FILENAME = 255
 _MAX_TAG_PARTS = 16

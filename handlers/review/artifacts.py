@@ -11,7 +11,7 @@ from msgspec import Struct
 from checks.catalog import WHEEL_CHECKS
 from checks.model import Unchecked, code
 from checks.phrases import count
-from checks.wheel.read.limits import MAX_ARCHIVE_BYTES
+from checks.wheel.limits import MAX_ARCHIVE_BYTES
 from handlers.analysis import AnalysisFailed, StoredWheels
 from handlers.github.errors import Refused, Unavailable
 from handlers.github.types import Artifact, Run

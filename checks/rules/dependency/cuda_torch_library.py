@@ -6,9 +6,9 @@ from checks.model import Finding, Severity, code
 from checks.rules.wheel_wording import failure, needs
 from checks.wheel.binary import Kind
 from checks.wheel.filenames import stable_name
-from checks.wheel.inspection import Inspection
 from checks.wheel.providers.known import TORCH
 from checks.wheel.providers.resolution import ProviderKind
+from checks.wheel.subjects.inspection import Inspection
 
 
 def check(inspection: Inspection) -> Iterator[Finding]:

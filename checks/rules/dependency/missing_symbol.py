@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from checks.model import Finding, Severity, code
 from checks.rules.wheel_wording import failure, listed_symbols
-from checks.wheel.inspection import Inspection
+from checks.wheel.subjects.inspection import Inspection
 
 _FIXES = {
     "oldest": "Raise the lower bound on {} to the version that the wheel is built against.",

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from checks.model import Finding
 from checks.rules.dependency import missing_wheel_wording as wording
-from checks.wheel.inspection import Inspection
+from checks.wheel.subjects.inspection import Inspection
 
 
 def check(inspection: Inspection) -> Iterator[Finding]:

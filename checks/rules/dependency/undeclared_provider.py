@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from checks.model import Finding, Severity, code
 from checks.phrases import listed
 from checks.rules.wheel_wording import failure, needs
-from checks.wheel.inspection import Inspection
 from checks.wheel.providers.known import TORCH
 from checks.wheel.providers.resolution import Provider, ProviderKind
+from checks.wheel.subjects.inspection import Inspection
 
 
 def check(inspection: Inspection) -> Iterator[Finding]:

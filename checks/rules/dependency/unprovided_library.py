@@ -9,10 +9,10 @@ from checks.phrases import listed
 from checks.rules.wheel_wording import failure, needs
 from checks.wheel.binary import Format, Kind
 from checks.wheel.filenames import stable_name
-from checks.wheel.inspection import Inspection
 from checks.wheel.load.installation import Installation
 from checks.wheel.load.loader import Miss
 from checks.wheel.providers.resolution import Provider, ProviderKind
+from checks.wheel.subjects.inspection import Inspection
 
 _RULE = "unprovided-library"
 _REPAIR = {Format.ELF: "auditwheel repair", Format.MACHO: "delocate-wheel", Format.PE: "delvewheel repair"}

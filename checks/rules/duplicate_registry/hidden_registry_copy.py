@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from checks.model import Finding, Severity, code
 from checks.rules.duplicate_registry.ownership import copies, fix_for
-from checks.wheel.inspection import Inspection
+from checks.wheel.subjects.inspection import Inspection
 
 
 def check(inspection: Inspection) -> Iterator[Finding]:

@@ -8,8 +8,8 @@ from msgspec import Struct
 from checks.model import code
 from checks.wheel.binary import Binary
 from checks.wheel.filenames import stable_path, without_abi_tag
-from checks.wheel.inspection import Inspection
 from checks.wheel.load.registries import Holder, RegistryTable
+from checks.wheel.subjects.inspection import Inspection
 
 
 class Copy(Struct, frozen=True):

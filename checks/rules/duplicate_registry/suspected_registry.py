@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from checks.model import Finding, Severity, code
 from checks.rules.duplicate_registry.ownership import copies
 from checks.rules.wheel_wording import listed_symbols
-from checks.wheel.inspection import Inspection
 from checks.wheel.mangling import qualified_name
+from checks.wheel.subjects.inspection import Inspection
 
 
 def check(inspection: Inspection) -> Iterator[Finding]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from checks.model import Finding, Severity, code
 from checks.platform import System
 from checks.wheel.binary import Kind
-from checks.wheel.inspection import Inspection
+from checks.wheel.subjects.inspection import Inspection
 
 # On these, a file that says nothing about its stack gets an executable one.
 _EXECUTABLE_BY_DEFAULT = ("x86_64", "i686", "armv7l", "s390x")

@@ -6,8 +6,8 @@ from checks.model import Finding, Severity, code
 from checks.platform import System
 from checks.rules.wheel_wording import listed_symbols
 from checks.wheel.binary import Binary, Imports
-from checks.wheel.inspection import Inspection
 from checks.wheel.load.system import is_system_library, is_too_new, numbers, oldest_tag_with
+from checks.wheel.subjects.inspection import Inspection
 
 _RULE = "symbol-version-too-new"
 # The manylinux standards set no limit for these; auditwheel has since surveyed the distributions.

@@ -8,7 +8,7 @@ from checks.phrases import listed
 from checks.platform import wheel_tags
 from checks.wheel.binary import Kind
 from checks.wheel.filenames import abi_tag, without_abi_tag
-from checks.wheel.inspection import Inspection
+from checks.wheel.subjects.inspection import Inspection
 from checks.wheel.tags import expand_tags
 
 _RULE = "tag-mismatch"

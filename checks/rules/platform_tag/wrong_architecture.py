@@ -8,7 +8,7 @@ from checks.platform import System
 from checks.rules.wheel_wording import failure
 from checks.wheel.binary import Binary, Kind
 from checks.wheel.filenames import stem
-from checks.wheel.inspection import Inspection
+from checks.wheel.subjects.inspection import Inspection
 
 _RULE = "wrong-architecture"
 # A path that names a machine belongs to a collection from which Python code picks.

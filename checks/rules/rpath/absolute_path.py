@@ -6,7 +6,7 @@ from checks.model import Finding, Severity, code
 from checks.rules.rpath.entries import entries, is_build_directory, stable_entry
 from checks.rules.wheel_wording import origin, search_path_name
 from checks.wheel.binary import Format
-from checks.wheel.inspection import Inspection
+from checks.wheel.subjects.inspection import Inspection
 
 # Only Apple can write there, and Swift code is meant to search it.
 _SEALED_ON_MACOS = ("/usr/lib/", "/System/")

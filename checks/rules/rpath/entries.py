@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from functools import cache
 
 from checks.wheel.binary import Binary
-from checks.wheel.inspection import Inspection
 from checks.wheel.knowledge import knowledge
+from checks.wheel.subjects.inspection import Inspection
 
 # What differs between two builds in one place: temporary names, hashes and numbers.
 _VARYING = (

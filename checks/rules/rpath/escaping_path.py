@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from checks.model import Finding, Severity, code
 from checks.rules.rpath.entries import entries, stable_entry
 from checks.rules.wheel_wording import search_path_name
-from checks.wheel.inspection import Inspection
+from checks.wheel.subjects.inspection import Inspection
 
 
 def check(inspection: Inspection) -> Iterator[Finding]:

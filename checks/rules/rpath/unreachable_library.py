@@ -8,10 +8,10 @@ from checks.platform import System
 from checks.rules.wheel_wording import failure, needs, search_path_name
 from checks.wheel.binary import Binary, Format, Kind
 from checks.wheel.filenames import stable_name
-from checks.wheel.inspection import Inspection
 from checks.wheel.load.installation import Installation
 from checks.wheel.load.loader import Miss
 from checks.wheel.providers.resolution import ProviderKind
+from checks.wheel.subjects.inspection import Inspection
 
 _NEAR_MISS = 0.8
 

@@ -7,7 +7,7 @@ from checks.platform import System
 from checks.rules.rpath.entries import entries, stable_entry
 from checks.rules.wheel_wording import origin, search_path_name
 from checks.wheel.binary import Binary, Format
-from checks.wheel.inspection import Inspection
+from checks.wheel.subjects.inspection import Inspection
 
 
 def check(inspection: Inspection) -> Iterator[Finding]:

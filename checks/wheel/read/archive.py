@@ -13,8 +13,8 @@ from typing import Self, cast
 
 from isal import igzip_lib, isal_zlib
 
-from checks.wheel.read import limits
-from checks.wheel.read.limits import ExpansionBudget, Unreadable, require_at_most
+from checks.wheel import limits
+from checks.wheel.limits import ExpansionBudget, Unreadable, require_at_most
 
 BLOCK = 512 * 1024
 

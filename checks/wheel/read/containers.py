@@ -8,9 +8,9 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from checks.model import Unchecked
-from checks.wheel.read import limits
+from checks.wheel import limits
+from checks.wheel.limits import ExpansionBudget, Unreadable, require_at_most
 from checks.wheel.read.archive import Archive
-from checks.wheel.read.limits import ExpansionBudget, Unreadable, require_at_most
 from checks.wheel.read.metadata import wheel_files
 
 _TARBALLS = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tar.xz", ".txz")

@@ -3,9 +3,9 @@
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
 
-from checks.wheel.read import limits
+from checks.wheel import limits
+from checks.wheel.limits import Unreadable, require_at_most
 from checks.wheel.read.archive import BLOCK
-from checks.wheel.read.limits import Unreadable, require_at_most
 
 _KEPT_BLOCKS = 8 * limits.MIB // BLOCK
 _MAX_PASSES = 8

@@ -7,12 +7,12 @@ from functools import partial
 from msgspec import Struct
 from msgspec.structs import replace
 
+from checks.wheel import limits
 from checks.wheel.binary import Binary, Kind
 from checks.wheel.filenames import abi_tag, is_vendored, looks_like_library, without_hash
-from checks.wheel.read import limits
+from checks.wheel.limits import Unreadable
 from checks.wheel.read.archive import BLOCK, Archive, Member, is_symlink
 from checks.wheel.read.image import Image
-from checks.wheel.read.limits import Unreadable
 
 _MACHO_MAGIC = tuple(map(bytes.fromhex, ("cffaedfe", "cefaedfe", "feedfacf", "feedface", "cafebabe", "cafebabf")))
 _MAGIC = (b"\x7fELF", b"MZ", *_MACHO_MAGIC)

@@ -5,10 +5,10 @@ import re
 from msgspec import Struct
 
 from checks.metadata import requires_dist
+from checks.wheel import limits
+from checks.wheel.limits import Unreadable, require_at_most
 from checks.wheel.names import text
-from checks.wheel.read import limits
 from checks.wheel.read.archive import Archive, Member
-from checks.wheel.read.limits import Unreadable, require_at_most
 
 _WHEEL_FILE = re.compile(r"[^/]+\.dist-info/WHEEL")
 _TAG = re.compile(r"^Tag:[ \t]*(\S*)", re.MULTILINE | re.IGNORECASE)

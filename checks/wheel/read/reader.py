@@ -11,9 +11,9 @@ from checks.phrases import more
 from checks.platform import System
 from checks.wheel.facts import File, Files, Wheel
 from checks.wheel.filenames import looks_like_library
+from checks.wheel.limits import Unreadable
 from checks.wheel.load.installation import Installation
 from checks.wheel.read.archive import BLOCK, Archive, mode
-from checks.wheel.read.limits import Unreadable
 from checks.wheel.read.members import MemberFacts, examine
 from checks.wheel.read.metadata import read_metadata, wheel_files
 from checks.wheel.read.preloads import find_preloads

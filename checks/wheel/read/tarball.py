@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from checks.wheel.read import limits
+from checks.wheel import limits
+from checks.wheel.limits import ExpansionBudget, Unreadable, require_at_most
 from checks.wheel.read.archive import BLOCK
-from checks.wheel.read.limits import ExpansionBudget, Unreadable, require_at_most
 
 
 def tar_entries(path: Path, budget: ExpansionBudget | None) -> Iterator[tuple[str, int, Callable[[], Iterator[bytes]]]]:

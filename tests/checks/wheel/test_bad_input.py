@@ -14,8 +14,8 @@ from elftools.elf.elffile import ELFFile
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from checks.wheel import limits
 from checks.wheel.batch import read_wheels
-from checks.wheel.read import limits
 from fuzz import archive, binaries
 from tests.checks.wheel.support import EXTENSION, dll, elf, macho, universal
 from tests.support.cli import ROOT

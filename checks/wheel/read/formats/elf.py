@@ -11,13 +11,13 @@ from elftools.elf.enums import ENUM_D_TAG, ENUM_DT_FLAGS_1
 from elftools.elf.structs import ELFStructs
 from msgspec.structs import replace
 
+from checks.wheel import limits
 from checks.wheel.binary import Binary, Format, Imports, Kind, Needed
+from checks.wheel.limits import Unreadable, require_at_most
 from checks.wheel.names import Names
-from checks.wheel.read import limits
 from checks.wheel.read.formats.elf_symbols import VERSION_INDEX, SymbolTable
 from checks.wheel.read.formats.tables import names_at, printable_strings, string_at
 from checks.wheel.read.image import Image
-from checks.wheel.read.limits import Unreadable, require_at_most
 
 # By machine, word size and byte order. Any other is code for a device, such as a GPU or a DSP.
 _ARCHITECTURES = {

@@ -9,12 +9,12 @@ from macholib import mach_o
 from macholib.ptypes import sizeof
 from msgspec.structs import replace
 
+from checks.wheel import limits
 from checks.wheel.binary import Binary, Format, Imports, Kind, Needed
+from checks.wheel.limits import Unreadable, require_at_most
 from checks.wheel.names import Names
-from checks.wheel.read import limits
 from checks.wheel.read.formats.tables import names_at, printable_strings, string_at
 from checks.wheel.read.image import Image
-from checks.wheel.read.limits import Unreadable, require_at_most
 
 _ARCHITECTURES = {7: "i686", 0x01000007: "x86_64", 12: "armv7l", 0x0100000C: "aarch64", 18: "ppc", 0x01000012: "ppc64"}
 _KINDS = {mach_o.MH_EXECUTE: Kind.EXECUTABLE, mach_o.MH_DYLIB: Kind.LIBRARY, mach_o.MH_BUNDLE: Kind.LIBRARY}

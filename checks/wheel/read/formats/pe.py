@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 import pefile
 from msgspec.structs import replace
 
+from checks.wheel import limits
 from checks.wheel.binary import Binary, Format, Imports, Kind, Needed
+from checks.wheel.limits import Unreadable, require_at_most
 from checks.wheel.names import Names
-from checks.wheel.read import limits
 from checks.wheel.read.formats.tables import names_at, printable_strings, string_at
 from checks.wheel.read.image import Image
-from checks.wheel.read.limits import Unreadable, require_at_most
 
 _ARCHITECTURES = {0x14C: "i686", 0x8664: "x86_64", 0xAA64: "aarch64", 0x1C4: "armv7l"}
 # The fields that we use: a count and the address of the names; the name table, the DLL's name and the address table.

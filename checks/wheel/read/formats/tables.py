@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
+from checks.wheel import limits
+from checks.wheel.limits import Unreadable
 from checks.wheel.names import Names, text
-from checks.wheel.read import limits
 from checks.wheel.read.image import Image
-from checks.wheel.read.limits import Unreadable
 
 _NAMES_AT_ONCE = 2048
 _PRINTABLE = re.compile(rb"[ -~]{6,%d}" % limits.MAX_NAME_BYTES)

@@ -6,9 +6,9 @@ from functools import cached_property
 from checks.model import Unchecked
 from checks.wheel.batch import WheelBatch
 from checks.wheel.facts import File, Wheel
-from checks.wheel.inspection import Inspection
-from checks.wheel.scan import Scan
-from checks.wheel.subject import Member, WheelSubject, path_of
+from checks.wheel.subjects.inspection import Inspection
+from checks.wheel.subjects.scan import Scan
+from checks.wheel.subjects.subject import Member, WheelSubject, path_of
 
 
 class WheelPair(WheelSubject):

@@ -6,7 +6,7 @@ from checks.model import Finding, Severity
 from checks.wheel.binary import Binary, Kind
 from checks.wheel.facts import File, Wheel
 from checks.wheel.filenames import unversioned_path
-from checks.wheel.scan import Scan
+from checks.wheel.subjects.scan import Scan
 
 # A member of a wheel, or its path.
 Member = Binary | File | str

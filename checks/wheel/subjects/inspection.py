@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 from checks.model import Unchecked
 from checks.platform import Platform, System
 from checks.wheel.facts import File, Wheel
-from checks.wheel.file_keys import file_keys
 from checks.wheel.load.installation import Installation
 from checks.wheel.load.registries import Registries, find_registries
 from checks.wheel.providers.resolution import Provider, ProviderKind, find_providers
 from checks.wheel.read.reader import unread_members
-from checks.wheel.scan import Scan
-from checks.wheel.subject import WheelSubject
+from checks.wheel.subjects.file_keys import file_keys
+from checks.wheel.subjects.scan import Scan
+from checks.wheel.subjects.subject import WheelSubject
 from checks.wheel.tags import parse_filename
 
 if TYPE_CHECKING:
