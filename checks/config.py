@@ -5,9 +5,12 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from checks.model import Finding
+from checks.model import Finding, Severity
 
 Text = Annotated[str, Meta(min_length=1)]
+
+OFF = "off"
+LEVELS = (*Severity, OFF)
 
 
 class Table(Struct, frozen=True, rename="kebab", forbid_unknown_fields=True):
@@ -94,6 +97,11 @@ class Deep(Table, frozen=True):
         return self.download_budget_mb * 10**6
 
 
+class Trunk(Table, frozen=True):
+    # Whether a push to the default branch that builds wheels gets a check run.
+    review: bool = True
+
+
 class Config(Table, frozen=True):
     strict: bool = False
     warn_only: bool = False
@@ -107,6 +115,9 @@ class Config(Table, frozen=True):
     comment: Comment = Comment()
     ci_jobs: CiJobs = CiJobs()
     deep: Deep = Deep()
+    # By rule: one of `LEVELS`, for every finding of that rule.
+    severity: dict[str, str] = {}
+    trunk: Trunk = Trunk()
 
 
 def _path_matches(path: str, pattern: str) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from checks.catalog import CHECK_OF_RULE, CHECKS
-from checks.config import Config
+from checks.config import LEVELS, Config
 from checks.model import InputError, code
 from checks.spelling import suggestion
 
@@ -96,6 +96,9 @@ def _validate(table: object) -> Config:
         _require(check, CHECKS, "check", ("disable",))
     for index, entry in enumerate(config.ignore):
         _require(entry.rule, [*CHECK_OF_RULE, *CHECKS], "rule", ("ignore", index, "rule"))
+    for rule, level in config.severity.items():
+        _require(rule, CHECK_OF_RULE, "rule", ("severity", rule))
+        _require(level, LEVELS, "level", ("severity", rule))
     return config
 
 

@@ -85,6 +85,16 @@ class Edit(Struct, frozen=True):
     new: str
 
 
+class Since(Struct, frozen=True, kw_only=True):
+    """The commit of the base branch whose build first had a fault."""
+
+    sha: str
+    # The pull request that it merged, if known.
+    pull: int | None = None
+    # The fault is in the oldest build that was searched, which is of this commit.
+    or_earlier: bool = False
+
+
 class Finding(Struct, frozen=True, kw_only=True):
     rule: str
     severity: Severity
@@ -109,6 +119,13 @@ class Finding(Struct, frozen=True, kw_only=True):
     obstacle: str = ""
     # Of doubles that are equally grave the lowest is kept, such as the one that fails first.
     precedence: tuple[int, ...] = ()
+    # Why it is ignored: the config's reason, or who waived it and why.
+    reason: str = ""
+    # For a broken-trunk finding.
+    since: Since | None = None
+    # For a wheel finding: the definition of the CMake target that builds its file, and the changed line that caused it.
+    built_by: Place | None = None
+    caused_by: Place | None = None
 
     @property
     def check(self) -> str:

@@ -15,7 +15,7 @@ from typing import NamedTuple, Protocol
 from msgspec.structs import replace
 
 from checks.catalog import RULES, SOURCE_INPUTS, Input, Rule
-from checks.config import Config
+from checks.config import OFF, Config
 from checks.model import Finding, Report, Severity, Status, Unchecked
 from checks.triage import triage
 
@@ -106,6 +106,8 @@ def _detect(kind: Input, subjects: Sequence[Subject]) -> _Evidence:
     for subject in subjects:
         for rule in RULES:
             if rule.input is not kind or rule.check in subject.config.disable or (rule.deep and not subject.deep):
+                continue
+            if subject.config.severity.get(rule.id) == OFF:
                 continue
             module = import_module(rule.module)
             if not (module.applies(subject) if hasattr(module, "applies") else subject.in_scope):

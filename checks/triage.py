@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from checks.catalog import CI_JOBS
-from checks.config import Config
+from checks.config import OFF, Config
 from checks.model import Finding, Report, Severity, Status, Verdict
 
 
@@ -34,14 +34,16 @@ def triage(head: Iterable[Finding], base: Iterable[Finding] | None) -> list[Find
 
 
 def apply_config(report: Report, config: Config) -> Report:
-    """Drop the checks that the config turns off, and mark the findings that it ignores."""
+    """Drop the checks and rules that the config turns off, set its levels, and mark the findings that it ignores."""
     disabled = frozenset(config.disable)
     findings = []
     for finding in report.findings:
-        ignored = any(entry.covers(finding) for entry in config.ignore)
-        if finding.check in disabled or (ignored and finding.status is Status.FIXED):
+        level = config.severity.get(finding.rule, finding.severity)
+        entry = next((entry for entry in config.ignore if entry.covers(finding)), None)
+        if finding.check in disabled or level == OFF or (entry and finding.status is Status.FIXED):
             continue
-        findings.append(replace(finding, status=Status.IGNORED) if ignored else finding)
+        finding = replace(finding, severity=Severity(level))
+        findings.append(replace(finding, status=Status.IGNORED, reason=entry.reason) if entry else finding)
     unchecked = tuple(item for item in report.unchecked if not item.checks or item.checks - disabled)
     return replace(report, findings=tuple(findings), unchecked=unchecked, checks=report.checks - disabled)
 

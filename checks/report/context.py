@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from checks.config import Ignore
 from checks.model import Link
 
 MARKER = "<!-- wheeltapper -->"
@@ -37,3 +38,7 @@ class PullContext(Struct, frozen=True, kw_only=True):
     no_wheel_yet: bool = False
     warn_only: bool = False
     deep_label: str = "wheeltapper:deep"
+    # The base branch's tip, with which the source was also compared.
+    tip_sha: str = ""
+    # Entries that only the head's config has. The base branch's is the one in force.
+    pending_ignores: tuple[Ignore, ...] = ()

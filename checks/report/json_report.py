@@ -49,4 +49,8 @@ def _finding(finding: Finding) -> dict[str, object]:
         "fingerprint": finding.fingerprint,
         "related": finding.related,
         "links": finding.links,
+        "reason": finding.reason,
+        "since": finding.since,
+        "built_by": finding.built_by,
+        "caused_by": finding.caused_by,
     }

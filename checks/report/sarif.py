@@ -50,7 +50,7 @@ def _result(finding: Finding) -> dict[str, object]:
     if finding.status in _BASELINE_STATES:
         result["baselineState"] = _BASELINE_STATES[finding.status]
     if finding.status is Status.IGNORED:
-        result["suppressions"] = [{"kind": "external"}]
+        result["suppressions"] = [{"kind": "external", **({"justification": finding.reason} if finding.reason else {})}]
     return result
 
 
