@@ -3,9 +3,13 @@
 import re
 from fnmatch import fnmatchcase
 
+from msgspec.structs import replace
+
 from checks.wheel.facts import Wheel
 from checks.wheel.filenames import stem
+from checks.wheel.load.installation import Installation
 from checks.wheel.read.archive import Archive
+from checks.wheel.tags import parse_filename
 
 # The system's loaders, and the usual names of a project's own wrappers around them.
 _WRAPPER = re.compile(rb"load_(?:lib|shared|dll|dylib|native)")
@@ -16,6 +20,14 @@ _PATH_LITERAL = re.compile(rb"""(["'])([\w./\\{}*+-]{3,300})\1""")
 _PATTERNS_AT_MOST = 500
 # A larger Python file is generated data.
 _SOURCE_BYTES = 4 << 20
+
+
+def with_loading(archive: Archive, wheel: Wheel) -> Wheel:
+    """Searching the Python files takes as long as inflating them, and matters only if the loader misses a file."""
+    platforms = parse_filename(wheel.filename).platforms
+    if any(miss.meant for platform in platforms for miss in Installation(wheel, platform).linkage.misses):
+        return replace(wheel, preloads=find_preloads(archive, wheel))
+    return wheel
 
 
 def find_preloads(archive: Archive, wheel: Wheel) -> dict[str, str]:
