@@ -4,8 +4,15 @@ import hashlib
 from collections.abc import Collection, Mapping
 from typing import Protocol
 
+# Git's modes for the entries that stand for content elsewhere.
+SYMLINK = "120000"
+SUBMODULE = "160000"
+LINK_MODES = (SYMLINK, SUBMODULE)
+
 
 class SourceTree(Protocol):
+    """A tree may also have `links`: see `links_of`."""
+
     @property
     def files(self) -> Mapping[str, str]:
         """Each regular file's path and git blob id. Symlinks and submodules are left out."""
@@ -15,6 +22,12 @@ class SourceTree(Protocol):
 
         On GitHub each file not seen before costs an API call, so ask for few, in as few batches as possible.
         """
+
+
+def links_of(tree: SourceTree) -> Mapping[str, str] | None:
+    """Each symlink's and submodule's path and mode; None if the tree does not say."""
+    links: Mapping[str, str] | None = getattr(tree, "links", None)
+    return links
 
 
 def blob_id(content: bytes, algorithm: str = "sha1") -> str:

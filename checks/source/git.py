@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from checks.model import InputError
-from checks.tree import SourceTree
+from checks.tree import LINK_MODES, SourceTree
 
 _SETTINGS = ("core.fsmonitor=false", f"core.hooksPath={os.devnull}", "protocol.allow=never", "core.warnAmbiguousRefs=0")
 # An empty GIT_ALLOW_PROTOCOL outranks the repository's settings, also in versions that lack GIT_NO_LAZY_FETCH.
@@ -67,6 +67,11 @@ def path_text(path: bytes) -> str:
     return path.decode(errors="backslashreplace")
 
 
+class _Listing(NamedTuple):
+    files: dict[str, str]
+    links: dict[str, str]
+
+
 class CommitTree:
     def __init__(self, git: Git, commit: str, like: "CommitTree | None" = None) -> None:
         """`like` is a similar tree, from whose list of files this one's is made quickly."""
@@ -74,17 +79,28 @@ class CommitTree:
         self._commit = commit
         self._like = like
 
-    @cached_property
+    @property
     def files(self) -> Mapping[str, str]:
+        return self._listing.files
+
+    @property
+    def links(self) -> Mapping[str, str]:
+        return self._listing.links
+
+    @cached_property
+    def _listing(self) -> _Listing:
         failure = f"cannot list the files of {self._commit[:10]}"
         if self._like:
-            options = ("-r", "-z", "--no-renames", "--no-relative", "--no-abbrev")
+            options = ("-r", "-z", "--no-renames", "--no-relative", "--no-abbrev", "--ignore-submodules=none")
             difference = self._git.output("diff-tree", *options, self._like._commit, self._commit, failure=failure)
-            return _updated(self._like.files, path_text(difference).split("\0"))
-        listing = path_text(self._git.output("ls-tree", "-rz", "--full-tree", self._commit, failure=failure))
-        # Each row is "<mode> blob <id>\t<path>", and a regular file's mode starts with 100.
+            return _updated(self._like._listing, path_text(difference).split("\0"))
+        rows = path_text(self._git.output("ls-tree", "-rz", "--full-tree", self._commit, failure=failure)).split("\0")
+        # Each row is "<mode> <type> <id>\t<path>", and a regular file's mode starts with 100.
         tab = len("100644 blob ") + len(self._commit)
-        return {row[tab + 1 :]: row[tab - len(self._commit) : tab] for row in listing.split("\0") if row[:3] == "100"}
+        return _Listing(
+            {row[tab + 1 :]: row[tab - len(self._commit) : tab] for row in rows if row[:3] == "100"},
+            {row.partition("\t")[2]: row[:6] for row in rows if row.startswith(LINK_MODES)},
+        )
 
     def read(self, paths: Collection[str]) -> Mapping[str, bytes]:
         ids = {path: self.files[path] for path in paths if path in self.files}
@@ -101,15 +117,18 @@ class CommitTree:
         return set(self._git.run(*arguments).stdout.decode(errors="replace").split())
 
 
-def _updated(files: Mapping[str, str], difference: list[str]) -> dict[str, str]:
+def _updated(listing: _Listing, difference: list[str]) -> _Listing:
     """Each path in `difference` follows ":<old mode> <mode> <old id> <id> <status>"."""
-    updated = dict(files)
+    files, links = dict(listing.files), dict(listing.links)
     for row, path in zip(difference[::2], difference[1::2], strict=False):
         _, mode, _, blob, _ = row.split()
-        updated.pop(path, None)
+        files.pop(path, None)
+        links.pop(path, None)
         if mode.startswith("100"):
-            updated[path] = blob
-    return updated
+            files[path] = blob
+        elif mode in LINK_MODES:
+            links[path] = mode
+    return _Listing(files, links)
 
 
 class Revisions(NamedTuple):

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from checks.source.cmake.files import concerns_build, is_doc, is_script
 from checks.source.git import Git, path_text
-from checks.tree import blob_id, is_blob
+from checks.tree import LINK_MODES, SUBMODULE, SYMLINK, blob_id, is_blob
 
 _ENTRY = re.compile(
     rb"(?P<tag>\S) (?P<mode>\d+) (?P<blob>\w+) (?P<stage>\d)\t(?P<path>[^\0]*)\0"
@@ -38,6 +38,7 @@ class WorkTree:
         self._on_disk: dict[str, bytes] = {}
         self._real_folders: dict[bytes, bool] = {b"": True}
         self.files: dict[str, str] = {}
+        self.links: dict[str, str] = {}
         self._add_tracked()
         untracked = self._git.output("ls-files", "-z", "--others", "--exclude-standard", failure="cannot list files")
         # A tracked folder is source, even if a build ran in it.
@@ -56,9 +57,11 @@ class WorkTree:
     def _add_tracked(self) -> None:
         listing = self._git.output("ls-files", "-z", "-t", "--stage", "--debug", failure="cannot read git's index")
         for entry in _ENTRY.finditer(listing):
-            if not entry["mode"].startswith(b"100"):
-                continue
-            if entry["tag"] == _OUTSIDE_SPARSE_CHECKOUT:
+            if (mode := entry["mode"].decode()) in LINK_MODES:
+                # A submodule counts whether or not it is checked out.
+                if mode == SUBMODULE or entry["tag"] == _OUTSIDE_SPARSE_CHECKOUT or self._exists(entry["path"]):
+                    self.links[path_text(entry["path"])] = mode
+            elif entry["tag"] == _OUTSIDE_SPARSE_CHECKOUT:
                 self.files[path_text(entry["path"])] = entry["blob"].decode()
             else:
                 self._add(entry["path"], entry if entry["stage"] == b"0" else None)
@@ -68,6 +71,9 @@ class WorkTree:
             status = os.lstat(os.path.join(self._top, path))
         except OSError:
             return
+        if stat.S_ISLNK(status.st_mode) or path.endswith(b"/"):
+            # git lists an untracked repository as a folder.
+            self.links[path_text(path.removesuffix(b"/"))] = SUBMODULE if path.endswith(b"/") else SYMLINK
         if not stat.S_ISREG(status.st_mode) or not self._is_real_folder(os.path.dirname(path)):
             return
         name = path_text(path)
@@ -84,6 +90,9 @@ class WorkTree:
             blob = entry["blob"].decode()
         self.files[name] = blob
 
+    def _exists(self, path: bytes) -> bool:
+        return os.path.lexists(os.path.join(self._top, path))
+
     def _is_output(self, path: bytes) -> bool:
         if self._is_output_folder(os.path.dirname(path)):
             return True
@@ -98,7 +107,7 @@ class WorkTree:
             self._output_folders[folder] = (
                 self._is_output_folder(os.path.dirname(folder))
                 or os.path.basename(folder) in _OUTPUT_FOLDERS
-                or any(os.path.lexists(os.path.join(self._top, folder, marker)) for marker in _OUTPUT_MARKERS)
+                or any(self._exists(os.path.join(folder, marker)) for marker in _OUTPUT_MARKERS)
             )
         return self._output_folders[folder]
 
