@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from checks.model import Finding, Severity, code
-from checks.rules.duplicate_registry.ownership import copies, fix_for
+from checks.rules.duplicate_registry.ownership import copies
 from checks.wheel.subjects.inspection import Inspection
 
 
@@ -20,5 +20,5 @@ def check(inspection: Inspection) -> Iterator[Finding]:
                 summary=f"A library holds a hidden copy of the {code(registry.name)} registry",
                 message=f"It holds the registry's own text {code(registry.text)}, but neither exports nor imports "
                 f"its entry point. What it registers never reaches the table in {copy.owner_name}.",
-                fix=fix_for(copy),
+                fix=copy.fix,
             )

@@ -6,8 +6,10 @@ from fnmatch import fnmatchcase
 from msgspec import Struct
 
 from checks.model import code
-from checks.wheel.binary import Binary
-from checks.wheel.filenames import stable_path, without_abi_tag
+from checks.rules.duplicate_registry.advice import is_meant_for_linking, link_the_owner, make_an_owner
+from checks.rules.duplicate_registry.wording import distinct_name
+from checks.wheel.binary import Binary, Kind
+from checks.wheel.filenames import stable_path, stem
 from checks.wheel.load.registries import Holder, RegistryTable
 from checks.wheel.subjects.inspection import Inspection
 
@@ -15,28 +17,29 @@ from checks.wheel.subjects.inspection import Inspection
 class Copy(Struct, frozen=True):
     table: RegistryTable
     holder: Holder
-    # None if a required package owns the table.
-    owner: Binary | None
-
-    @property
-    def owner_name(self) -> str:
-        return code(without_abi_tag(self.owner.name) if self.owner else self.table.registry.package)
+    # The same for all copies of one table, so that a report says them once.
+    owner_name: str
+    fix: str
 
 
 def copies(inspection: Inspection, tables: Iterable[RegistryTable]) -> Iterator[Copy]:
     for table in tables:
-        is_external = (
-            table.registry.package in inspection.installation.requirements if table.registry.package else False
-        )
-        owner = None if is_external else _configured(inspection, table) or _owner(inspection, table).binary
-        yield from (Copy(table, holder, owner) for holder in table.holders if holder.binary is not owner)
+        registry, owner = table.registry, None
+        if registry.package in inspection.installation.requirements:
+            name = f"the required package {code(registry.package)}"
+            fix = link_the_owner(f"the shared libraries of {code(registry.package)}")
+        else:
+            configured = _configured(inspection, table)
+            owner = configured or _owner(inspection, table).binary
+            name = distinct_name(owner, inspection.installation.distinct)
+            is_for_linking = owner.kind is Kind.LIBRARY and (configured or _is_runtime(inspection, owner))
+            fix = registry.fix or (link_the_owner(name) if is_for_linking else make_an_owner())
+        yield from (Copy(table, holder, name, fix) for holder in table.holders if holder.binary is not owner)
 
 
-def fix_for(copy: Copy) -> str:
-    return (
-        f"Link the shared library that holds the table (now {copy.owner_name}) instead of the static one, "
-        "or drop the link where the file calls nothing in the runtime."
-    )
+def _is_runtime(inspection: Inspection, library: Binary) -> bool:
+    is_linked = library.path in inspection.installation.users
+    return is_meant_for_linking(stem(library.path), inspection.wheel.project, is_linked=is_linked)
 
 
 def _configured(inspection: Inspection, table: RegistryTable) -> Binary | None:

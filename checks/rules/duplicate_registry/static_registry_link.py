@@ -4,12 +4,11 @@ from collections.abc import Iterator, Sequence
 from posixpath import basename
 
 from checks.model import Finding, Place, Severity, Unchecked, code
+from checks.rules.duplicate_registry.advice import is_meant_for_linking, link_the_owner, make_an_owner
 from checks.rules.source_wording import through
 from checks.source.build.registries import Copy, Linkage, carrier_names
 from checks.source.cmake.queries.assumptions import compatible
-from checks.source.cmake.queries.links import (
-    is_extension,
-)
+from checks.source.cmake.queries.links import is_extension
 from checks.source.knowledge import StaticRegistry
 from checks.source.revision import Revision
 
@@ -30,7 +29,7 @@ def check(revision: Revision) -> Iterator[Finding | Unchecked]:
             owner = next((other for other in copies[:position] if _meet(copy, other, registry, linkage)), None)
             if owner and copy.carrier not in reported:
                 reported.add(copy.carrier)
-                yield _finding(revision, registry, copy, owner)
+                yield _finding(revision, registry, copy, owner, _fix(registry, owner, linkage))
 
 
 def _real_copies(linkage: Linkage, holders: Sequence[str]) -> list[Copy]:
@@ -48,15 +47,19 @@ def _real_copies(linkage: Linkage, holders: Sequence[str]) -> list[Copy]:
 def _claim(copy: Copy, registry: StaticRegistry, earlier: set[str], *linkages: Linkage) -> tuple[int, ...]:
     """How likely this library is the one meant to hold the registry. The base's links count first: owners stay put."""
     carrier = copy.carrier
-    file_names = {carrier.name, *(word.text for word in carrier.values("OUTPUT_NAME"))}
-    stem = basename(registry.owner).partition(".")[0]
     users = [linkage.users[carrier.name] for linkage in linkages]
     return (
-        bool(file_names & {stem, stem.removeprefix("lib")}),
+        _is_configured(copy, registry),
         carrier.name in earlier,
         users[0],
         0 if carrier.name in earlier else users[1],
     )
+
+
+def _is_configured(copy: Copy, registry: StaticRegistry) -> bool:
+    file_names = {copy.carrier.name, *(word.text for word in copy.carrier.values("OUTPUT_NAME"))}
+    stem = basename(registry.owner).partition(".")[0]
+    return bool(file_names & {stem, stem.removeprefix("lib")})
 
 
 def _meet(copy: Copy, other: Copy, registry: StaticRegistry, linkage: Linkage) -> bool:
@@ -75,7 +78,15 @@ def _meet(copy: Copy, other: Copy, registry: StaticRegistry, linkage: Linkage) -
     return one_links_other or (is_extension(first) and is_extension(second))
 
 
-def _finding(revision: Revision, registry: StaticRegistry, copy: Copy, owner: Copy) -> Finding:
+def _fix(registry: StaticRegistry, owner: Copy, linkage: Linkage) -> str:
+    name = owner.carrier.name
+    is_runtime = _is_configured(owner, registry) or is_meant_for_linking(name, "", is_linked=linkage.users[name] > 0)
+    if is_runtime and not is_extension(owner.carrier):
+        return link_the_owner(code(name))
+    return make_an_owner(code(owner.route.last.name))
+
+
+def _finding(revision: Revision, registry: StaticRegistry, copy: Copy, owner: Copy, fix: str) -> Finding:
     name, first_link = copy.carrier.name, copy.route.items[0].word
     table = f"the {code(registry.name)} registry" if registry.targets else f"the registry in {code(registry.name)}"
     owner_link = owner.route.items[0].word
@@ -88,7 +99,7 @@ def _finding(revision: Revision, registry: StaticRegistry, copy: Copy, owner: Co
             f"{code(name)} links the static {code(copy.route.last.name)}{through(copy.route)}, as "
             f"{code(owner.carrier.name)} does. Each may get its own table, and miss what is registered in the other."
         ),
-        fix="Link the shared library that owns the registry instead of the static one, or drop the link.",
+        fix=fix,
         identity=(revision.stable_name(copy.carrier), registry.name),
         path=first_link.path,
         line=first_link.line,

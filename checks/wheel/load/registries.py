@@ -11,14 +11,12 @@ from checks import config
 from checks.knowledge import matches
 from checks.wheel.binary import Binary, Kind
 from checks.wheel.filenames import without_abi_tag
-from checks.wheel.knowledge import Registry, knowledge
 from checks.wheel.load.installation import Installation
 from checks.wheel.mangling import qualified_name
+from checks.wheel.registry_knowledge import Registry, knowledge
 
 _GENERIC_WORD = "egist"
-_GENERIC_EFFECT = (
-    "What registers in one table is missing from the other, and under `RTLD_GLOBAL` both fill the first one loaded."
-)
+_GENERIC_EFFECT = "What registers in one table is missing from the other."
 
 
 class Holder(Struct, frozen=True):

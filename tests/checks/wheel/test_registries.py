@@ -17,17 +17,39 @@ def module(name):
     return f"pkg/{name}.cpython-311-x86_64-linux-gnu.so"
 
 
-def test_the_linked_library_is_the_owner_and_each_copy_is_told_what_it_uses(judge):
+def test_the_linked_library_is_the_owner_and_all_copies_are_told_the_same(judge):
     members = {
         "pkg/libruntime.so": TABLE,
         module("user"): elf(KERNEL_TABLE, needs="libruntime.so", rpath="$ORIGIN"),
         module("loner"): BIG_TABLE,
     }
-    messages = {finding.path: finding.message for finding in judge(members).findings}
-    assert messages.keys() == {module("user"), module("loner")}
-    assert "the owner `libruntime.so` does, although it also uses the shared runtime" in messages[module("user")]
-    assert "uses nothing from the shared runtime" in messages[module("loner")]
-    assert "aborts" in messages[module("loner")]
+    findings = judge(members).findings
+    assert {finding.path for finding in findings} == {module("user"), module("loner")}
+    [(message, fix)] = {(finding.message, finding.fix) for finding in findings}
+    assert "as `libruntime.so` does" in message
+    assert fix.startswith("Link `libruntime.so` instead")
+
+
+@pytest.mark.parametrize(
+    ("owner", "is_linked", "advice"),
+    [
+        ("libengine.so", True, "Link `libengine.so`"),
+        ("libpkg.so", False, "Link `libpkg.so`"),
+        ("libengine.so", False, "Build"),
+        ("libvendor_backend.so", True, "Build"),
+        ("_core.cpython-311-x86_64-linux-gnu.so", True, "Build"),
+    ],
+)
+def test_only_a_plain_shared_library_is_advised_for_linking(judge, owner, is_linked, advice):
+    copy = elf(KERNEL_TABLE, needs=owner * is_linked, rpath="$ORIGIN")
+    [finding] = judge({f"pkg/{owner}": BIG_TABLE, module("copy"): copy}).findings
+    assert finding.fix.startswith(advice)
+
+
+def test_namesakes_are_told_apart_by_their_folders(judge):
+    [finding] = judge({module("a/_C"): BIG_TABLE, module("b/_C"): TABLE}).findings
+    assert finding.path == module("b/_C")
+    assert f"as `{module('a/_C')}` does" in finding.message
 
 
 def test_mach_o_and_msvc_manglings(judge):
