@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from checks.source.cmake.evaluation.projects import ParseCache, evaluate
 from checks.source.cmake.evaluation.reuse import Runs
-from checks.source.cmake.files import CMAKE_ENDINGS, is_cmake
+from checks.source.cmake.files import cmake_sources
 from checks.source.cmake.graph import Call, Graph, Target
 from checks.source.cmake.queries.links import is_for_users
 from checks.source.cmake.queries.values import assigned_values
@@ -58,7 +58,7 @@ class Snapshot:
 
     @cached_property
     def cmake_files(self) -> Mapping[str, str]:
-        return {path: blob for path, blob in self.files.items() if path.endswith(CMAKE_ENDINGS) and is_cmake(path)}
+        return cmake_sources(self.files)
 
     @cached_property
     def graph(self) -> Graph:

@@ -1,6 +1,8 @@
 """Tells from a path what a file is, so that nothing else has to be read."""
 
 import re
+from collections.abc import Mapping
+from posixpath import dirname
 
 from checks.source.cmake.syntax.lexer import STRAY_TEXT, Script
 
@@ -13,12 +15,15 @@ _OTHER_LANGUAGE = re.compile(
 _SCRIPT_ENDINGS = (
     *(".sh", ".bash", ".zsh", ".ps1", ".bat", ".cmd", ".yml", ".yaml", ".mk", ".pc", ".pc.in", ".dockerfile", ".nix"),
     *(".pbxproj", ".xcconfig", ".podspec", ".gradle", ".gradle.kts", "Presets.json"),
+    *(".code-workspace", "CMakeSettings.json", ".zed/tasks.json", "debian/rules", ".spec"),
+    *(f".vscode/{name}.json" for name in ("tasks", "launch", "settings", "cmake-kits", "cmake-variants")),
 )
 _is_script_name = re.compile(
-    r"(?:GNU)?[Mm]akefile|[Jj]ustfile|Jenkinsfile|Package\.swift|pyproject\.toml|build\.rs"
+    r"(?:GNU)?[Mm]akefile|[Jj]ustfile|Jenkinsfile|Package\.swift|pyproject\.toml|build\.rs|setup\.cfg|tox\.ini|PKGBUILD"
     r"|(?:setup|conanfile|noxfile|build[\w-]*)\.py"
 ).fullmatch
 _TOOL_FOLDERS = ("ci/", ".ci/", ".github/", ".circleci/", "scripts/", "packaging/", "build_tools/", "tools/")
+_BUILD_FOLDER = re.compile(r"(.+?/)(?:CMakeFiles/(?:\d+\.\d[^/]*/|Makefile\.cmake$)|cmake_install\.cmake$)")
 _DOC_ENDINGS = (".md", ".rst", ".adoc")
 _BUILD_SETTINGS = re.compile(
     r"(?:^|/)(?:setup\.py|setup\.cfg|pyproject\.toml|CMake\w*Presets\.json|\.?cibuildwheel\.toml)$"
@@ -30,6 +35,16 @@ def is_cmake(path: str) -> bool:
     if not path.endswith(CMAKE_ENDINGS):
         return False
     return is_listfile(path) or not (path.endswith(".txt") or _OTHER_LANGUAGE.search(path))
+
+
+def cmake_sources(files: Mapping[str, str]) -> dict[str, str]:
+    """The CMake files, without those that CMake wrote into a build folder that was committed."""
+    found = {path: blob for path, blob in files.items() if path.endswith(CMAKE_ENDINGS) and is_cmake(path)}
+    marked = {mark[1] for path in found if (mark := _BUILD_FOLDER.match(path))}
+    # A build inside the sources shares its folders with them.
+    sources = {dirname(path) + "/" for path in found if is_listfile(path)}
+    folders = tuple(marked - sources)
+    return {path: blob for path, blob in found.items() if not path.startswith(folders)} if folders else found
 
 
 def is_listfile(path: str) -> bool:

@@ -94,6 +94,16 @@ class Call(Struct, eq=False):
         return next((self.args[i + 1] for i, word in enumerate(self.args[:-1]) if word.text == keyword), None)
 
 
+class Lookup(Struct, eq=False):
+    """What an `include`, `add_subdirectory`, `find_package` or `find_dependency` found in the tree."""
+
+    call: Call
+    # The items of `CMAKE_MODULE_PATH` at that point.
+    module_path: tuple[Word, ...]
+    # A module that is not on that path is still found by its name, as the path may be one that we cannot compute.
+    found: tuple[str, ...]
+
+
 class Kind(StrEnum):
     STATIC = "STATIC"
     SHARED = "SHARED"
@@ -181,6 +191,7 @@ class Graph(Struct, eq=False):
     # In the order of evaluation.
     calls: list[Call] = field(default_factory=list)
     calls_by_name: dict[str, list[Call]] = field(default_factory=dict)
+    lookups: list[Lookup] = field(default_factory=list)
     # How each file was first reached.
     reached: dict[str, Context] = field(default_factory=dict)
     targets: dict[str, list[Target]] = field(default_factory=dict)

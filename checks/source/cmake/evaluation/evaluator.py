@@ -15,7 +15,7 @@ from checks.source.cmake.evaluation.locate import Locator
 from checks.source.cmake.evaluation.reuse import Run
 from checks.source.cmake.evaluation.scope import Scope
 from checks.source.cmake.evaluation.variables import ASSIGNMENTS
-from checks.source.cmake.graph import Call, Context, FileProblem, Graph, Project, Role
+from checks.source.cmake.graph import Call, Context, FileProblem, Graph, Lookup, Project, Role
 from checks.source.cmake.syntax.blocks import Block, Clause, Conditional, Node, Program
 from checks.source.cmake.syntax.commands import FETCHING, IGNORED, RECORDED
 from checks.source.cmake.syntax.lexer import Command
@@ -92,7 +92,7 @@ class Evaluator:
         self._run_file(project.root, here, scope, context)
         run.final_scopes.setdefault(project.root, scope)
         run.steps = steps - self._steps
-        self.graph.calls += run.calls
+        run.record(self.graph)
         if inherited is None and self._steps >= 0 and len(self.graph.problems) == problems:
             self._runs[project.root] = run
         return run
@@ -103,7 +103,7 @@ class Evaluator:
         opener = function.opener
         args = tuple(unknown(name, opener) for name in (*opener.arguments[1:], "ARGN"))
         self._call(function, opener, args, Scope(inherited), Context(project, dirname(opener.path)))
-        self.graph.calls += self._trace.calls
+        self._trace.record(self.graph)
         self.called |= self._trace.called
 
     def _run(self, body: Sequence[Node], scope: Scope, context: Context) -> None:
@@ -208,7 +208,7 @@ class Evaluator:
         if clause.test is None:
             return True, None, None
         condition = clause.branch.condition
-        if "TARGET " in condition:
+        if clause.is_recorded:
             words = expand(clause.test, scope)
             self._trace.calls.append(Call("if", words, clause.test, context))
             return conditions.decide(words, scope), *conditions.tested_targets(words)
@@ -305,28 +305,34 @@ class Evaluator:
             if value is not None:
                 scope.set(name, value)
 
+    def _look_up(self, call: Call, found: Sequence[str | None], module_path: Sequence[Word] = ()) -> tuple[str, ...]:
+        paths = tuple(filter(None, dict.fromkeys(found)))
+        self._trace.lookups.append(Lookup(call, tuple(module_path), paths))
+        return paths
+
     def _include(self, call: Call, scope: Scope) -> None:
         module_path = every_option(scope.get("CMAKE_MODULE_PATH") or ())
         found = [self._locator.included(word, call.context.directory, module_path) for word in call.args[0].options]
         if not any(found) and ("/" in call.args[0].text or not call.args[0].known):
             call.project.opaque.append(call)
-        for path in dict.fromkeys(found):
-            if path and self._may_enter(call.command):
+        for path in self._look_up(call, found, module_path):
+            if self._may_enter(call.command):
                 self._run_file(path, call.command, scope, _deeper(call))
 
     def _find_package(self, call: Call, scope: Scope) -> None:
         call.project.opaque.append(call)
         module_path = every_option(scope.get("CMAKE_MODULE_PATH") or ())
-        path = self._locator.module(f"Find{call.args[0].text}", call.path, module_path)
-        if path and not self._visits[path] and self._may_enter(call.command):
-            self._visits[path] += 1
-            self._run_file(path, call.command, scope, _deeper(call))
+        found = self._locator.module(f"Find{call.args[0].text}", call.path, module_path)
+        for path in self._look_up(call, [found], module_path):
+            if not self._visits[path] and self._may_enter(call.command):
+                self._visits[path] += 1
+                self._run_file(path, call.command, scope, _deeper(call))
 
     def _add_subdirectory(self, call: Call, scope: Scope) -> None:
         found = [self._locator.subdirectory(word, call.context.directory) for word in call.args[0].options]
         if not any(found) or not all(word.known for word in call.args[0].options):
             call.project.opaque.append(call)
-        for path in filter(None, dict.fromkeys(found)):
+        for path in self._look_up(call, found):
             owner = self.graph.reached[path].project if path in self.graph.reached else call.project
             self._trace.owners.setdefault(path, owner.root)
             if owner is not call.project:

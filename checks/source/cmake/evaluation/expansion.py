@@ -29,8 +29,8 @@ _sole_reference = re.compile(r'("?)\$\{([\w./+-]+)\}\1').fullmatch
 _BRACKET = re.compile(r"\[(=*)\[\r?\n?(.*)\]\1\]", re.DOTALL)
 _PLACEHOLDER = re.compile(r"@(\w+)@")
 _ESCAPES = {"\\n": "\n", "\\t": "\t", "\\r": "\r", "\\\n": "", "\\\r\n": "", "\\;": ","}
-# A use of these is spelled where it stands, not in `project()`.
-_PROJECT_NAMES = ("PROJECT_NAME", "CMAKE_PROJECT_NAME")
+# CMake itself sets these, so a use is spelled where it stands.
+_is_automatic = re.compile(r"(?:CMAKE_)?PROJECT_NAME|.*_(?:SOURCE|BINARY)_DIR|CMAKE_CURRENT_LIST_DIR").fullmatch
 _is_name = re.compile(r"[\w:.+-]+").fullmatch
 
 # Text, and the pieces of the names of variables.
@@ -110,7 +110,7 @@ def _compile(command: Command) -> "tuple[Word, ...] | list[Word | _Reference | _
             compiled.append(Word(written, command, index))
         elif plain := _is_plain_quoted(written):
             compiled.append(Word(plain[1], command, index))
-        elif (sole := _sole_reference(written)) and sole[2] not in _PROJECT_NAMES:
+        elif (sole := _sole_reference(written)) and not _is_automatic(sole[2]):
             unset = Word("${" + sole[2] + "}", command, index, (), (), False)
             compiled.append(_Reference(sole[2], bool(sole[1]), unset))
             constant = False

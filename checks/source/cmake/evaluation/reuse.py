@@ -6,7 +6,7 @@ from msgspec import Struct, field
 
 from checks.source.cmake.evaluation.locate import Locator
 from checks.source.cmake.evaluation.scope import Scope
-from checks.source.cmake.graph import Call, Context, Graph, Project
+from checks.source.cmake.graph import Call, Context, Graph, Lookup, Project
 from checks.source.cmake.syntax.blocks import Block, Program
 
 
@@ -21,6 +21,7 @@ class Run(Struct, eq=False):
     # For each directory that it adds, the root of the project that the directory belongs to.
     owners: dict[str, str] = field(default_factory=dict)
     calls: list[Call] = field(default_factory=list)
+    lookups: list[Lookup] = field(default_factory=list)
     reached: dict[str, Context] = field(default_factory=dict)
     called: set[Block] = field(default_factory=set)
     # Each directory's variables at its end, for the files below it that nothing was seen to reach.
@@ -39,6 +40,10 @@ class Run(Struct, eq=False):
             )
         )
 
+    def record(self, graph: Graph) -> None:
+        graph.calls += self.calls
+        graph.lookups += self.lookups
+
     def repeat(self, graph: Graph, project: Project) -> None:
         """Record the same calls for the project's counterpart in another graph."""
         contexts = {
@@ -47,6 +52,7 @@ class Run(Struct, eq=False):
         }
         calls = {old: Call(old.name, old.args, old.command, contexts[old.context]) for old in self.calls}
         graph.calls += calls.values()
+        graph.lookups += [Lookup(calls[old.call], old.module_path, old.found) for old in self.lookups]
         project.opaque += [calls[old] for old in self.project.opaque]
         embedded = (graph.reached[path].project for path, owner in self.owners.items() if owner != project.root)
         project.embeds += dict.fromkeys(embedded)

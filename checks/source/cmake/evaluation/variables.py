@@ -319,7 +319,7 @@ def _forget_first(scope: Scope, args: Words) -> None:
     forget(scope, args[0])
 
 
-def _math(scope: Scope, args: Words) -> None:
+def _forget_second(scope: Scope, args: Words) -> None:
     if len(args) > 1:
         forget(scope, args[1])
 
@@ -338,7 +338,8 @@ ASSIGNMENTS: dict[str, Callable[[Scope, Words], None]] = {
     "list": _list,
     "string": _string,
     "file": _file,
-    "math": _math,
+    "math": _forget_second,
+    "aux_source_directory": _forget_second,
     "cmake_path": _cmake_path,
     "get_filename_component": _get_filename_component,
     "execute_process": _execute_process,

@@ -13,6 +13,7 @@ _NAME = re.compile(r"[\w.+-]+")
 _OPENERS = frozenset({"if", "foreach", "while", "block", "function", "macro"})
 _CLOSERS = frozenset(f"end{name}" for name in _OPENERS)
 _STRUCTURE = _OPENERS | _CLOSERS | {"else", "elseif"}
+_EXISTENCE_TESTS = frozenset({"TARGET", "EXISTS", "IS_DIRECTORY"})
 _EXITS = frozenset({"return", "continue", "break"})
 
 
@@ -22,6 +23,8 @@ class Clause(Struct, eq=False):
     branch: Branch
     # Whatever in the condition could name a variable.
     names: frozenset[str]
+    # It asks whether a target or a file exists, so its evaluation is recorded as a call.
+    is_recorded: bool
     body: list["Node"] = field(default_factory=list)
 
 
@@ -55,8 +58,8 @@ def parse(path: str, data: bytes) -> Program:
             nester.structure(command)
         else:
             nester.last = command
+            command.branches = nester.branches
             if command.name not in IGNORED:
-                command.branches = nester.branches
                 nester.body.append(command)
     if nester.open:
         opener = nester.open[-1].opener
@@ -115,9 +118,9 @@ class _Nester:
         condition = " ".join(self.script.code[test.start : test.end].split()) if test else ""
         last = node.clauses[-1].branch if node.clauses else None
         earlier = (*last.earlier[-MAX_BLOCK_DEPTH:], last.condition) if last else ()
-        clause = Clause(
-            test, Branch(entry.opener, len(node.clauses), condition, earlier), frozenset(_NAME.findall(condition))
-        )
+        names = frozenset(_NAME.findall(condition))
+        branch = Branch(entry.opener, len(node.clauses), condition, earlier)
+        clause = Clause(test, branch, names, not names.isdisjoint(_EXISTENCE_TESTS))
         node.clauses.append(clause)
         self.body = clause.body
         self.branches = (*entry.branches[-MAX_BLOCK_DEPTH:], clause.branch)
@@ -132,5 +135,5 @@ class _Nester:
         elif entry.leaves and len(self.branches) < MAX_BLOCK_DEPTH:
             # What follows `if(...) return() endif()` is in effect its `else`.
             self._clause(entry.node, entry, None)
-        elif not any(clause.body or "TARGET" in clause.branch.condition for clause in entry.node.clauses):
+        elif not any(clause.body or clause.is_recorded for clause in entry.node.clauses):
             self.body.pop()
