@@ -14,7 +14,7 @@ from checks.wheel.read.containers import FoundWheel, failure, find_wheels
 from checks.wheel.read.reader import read_wheel
 
 # Raise it whenever the same bytes would give other facts.
-FACTS_VERSION = 3
+FACTS_VERSION = 4
 
 
 class WheelBatch(Struct, frozen=True):

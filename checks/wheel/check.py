@@ -2,6 +2,7 @@
 
 import posixpath
 from collections import Counter
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -31,8 +32,14 @@ def check_wheels(
     deep: bool = False,
     index: "PackageIndex | None" = None,
     progress: Progress = no_progress,
+    whole_matrix: bool = True,
+    base_names: Iterable[str] = (),
 ) -> Report:
-    """Without a `base`, or a partner in it, a wheel's findings are unclassified. `index` is None offline."""
+    """Without a `base`, or a partner in it, a wheel's findings are unclassified. `index` is None offline.
+
+    `whole_matrix` says that the head was meant to build all that the base has, so that an absent platform counts.
+    `base_names` are the file names of base wheels that were not read.
+    """
     base = base or WheelBatch()
     scan = Scan(config, index, progress, deep=deep)
     modelled = [wheel for wheel in head.wheels if modelled_platforms(wheel)]
@@ -49,7 +56,8 @@ def check_wheels(
         ours, theirs = inspect(scan, wheel, partner)
         reports.append(_attribute(_judge(scan, ours, theirs), wheel, has_namesake=names[wheel.filename] > 1))
         inspections += ours
-    reports.append(run_once(Input.WHEEL_SET, WheelSet(scan, head, base, inspections)))
+    wheels = WheelSet(scan, head, base, inspections, whole_matrix=whole_matrix, base_names=base_names)
+    reports.append(run_once(Input.WHEEL_SET, wheels))
     return replace(merge(reports), deep=_deep_work(scan) if deep and modelled else ())
 
 

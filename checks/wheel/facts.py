@@ -1,12 +1,16 @@
 """What is known of a wheel once it has been read. Facts depend on its bytes alone, never on config or the host."""
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import Self
 
 from isal import isal_zlib
 from msgspec import Struct, msgpack
 
-from checks.wheel.binary import Binary
+from checks.wheel.binary import Binary, Kind
+from checks.wheel.loading import Loading
+
+_SCRIPT = re.compile(r"[^/]+\.data/(?:scripts|data/(?:bin|Scripts))/([^/]+)")
 
 
 class File(Struct, frozen=True, array_like=True, gc=False):
@@ -32,6 +36,21 @@ class Files(Struct, frozen=True, array_like=True):
         return iter(msgpack.decode(isal_zlib.decompress(self.packed), type=list[File]))
 
 
+class EntryPoint(Struct, frozen=True):
+    group: str
+    name: str
+    module: str
+    attribute: str
+    # The member that holds the module; empty if none does.
+    path: str = ""
+    # For a script, the wheel's programs that it seems to run.
+    programs: tuple[str, ...] = ()
+
+    @property
+    def is_script(self) -> bool:
+        return self.group in ("console_scripts", "gui_scripts")
+
+
 class Wheel(Struct, frozen=True, kw_only=True):
     filename: str
     project: str
@@ -51,6 +70,15 @@ class Wheel(Struct, frozen=True, kw_only=True):
     damaged: dict[str, str] = {}
     # Each binary that a Python file seems to load by path, and that file. Looked for only where it matters.
     preloads: dict[str, str] = {}
+    loading: Loading = Loading()
+    entry_points: tuple[EntryPoint, ...] = ()
     deep: bool = False
     # The artifacts or folders that held it, which tell wheels of one name apart.
     origins: tuple[str, ...] = ()
+
+    @property
+    def launched(self) -> dict[str, str]:
+        """Each program that is installed as a command or that a script runs, and the name of that command."""
+        programs = (binary.path for binary in self.binaries if binary.kind is Kind.EXECUTABLE)
+        commands = {path: match[1] for path in programs if (match := _SCRIPT.fullmatch(path))}
+        return {path: entry.name for entry in self.entry_points for path in entry.programs} | commands

@@ -13,6 +13,7 @@ from checks.wheel.filenames import abi_tag, is_vendored, looks_like_library, wit
 from checks.wheel.limits import Unreadable
 from checks.wheel.read.archive import BLOCK, Archive, Member, is_symlink
 from checks.wheel.read.image import Image
+from checks.wheel.read.sources import MAX_SOURCE_BYTES
 
 _MACHO_MAGIC = tuple(map(bytes.fromhex, ("cffaedfe", "cefaedfe", "feedfacf", "feedface", "cafebabe", "cafebabf")))
 _MAGIC = (b"\x7fELF", b"MZ", *_MACHO_MAGIC)
@@ -32,6 +33,13 @@ class MemberFacts(Struct, frozen=True):
     binaries: tuple[Binary, ...] = ()
     is_placeholder: bool = False
     problem: str = ""
+    # The content of a Python file.
+    source: bytes | None = None
+
+
+def is_small(member: Member) -> bool:
+    """Whether it is read in one piece."""
+    return member.file_size <= (MAX_SOURCE_BYTES if member.filename.endswith(".py") else BLOCK)
 
 
 def examine(archive: Archive, member: Member, *, deep: bool) -> MemberFacts | None:
@@ -46,8 +54,10 @@ def examine(archive: Archive, member: Member, *, deep: bool) -> MemberFacts | No
 
 def _examine(archive: Archive, member: Member, deep: bool) -> MemberFacts | None:
     path = member.filename
-    if member.file_size <= BLOCK:
+    if is_small(member):
         content = archive.content(member)
+        if path.endswith(".py"):
+            return MemberFacts(path, source=content)
         if not content.startswith(_MAGIC):
             return _examine_data(member, content)
         image = Image(partial(iter, [content]), member.file_size)

@@ -1,4 +1,4 @@
-"""The two files of a wheel's `.dist-info` folder that rules need."""
+"""The files of a wheel's `.dist-info` folder that rules need."""
 
 import re
 
@@ -6,9 +6,11 @@ from msgspec import Struct
 
 from checks.metadata import requires_dist
 from checks.wheel import limits
+from checks.wheel.facts import EntryPoint
 from checks.wheel.limits import Unreadable, require_at_most
 from checks.wheel.names import text
 from checks.wheel.read.archive import Archive, Member
+from checks.wheel.read.entry_points import parse_entry_points
 
 _WHEEL_FILE = re.compile(r"[^/]+\.dist-info/WHEEL")
 _TAG = re.compile(r"^Tag:[ \t]*(\S*)", re.MULTILINE | re.IGNORECASE)
@@ -17,6 +19,7 @@ _TAG = re.compile(r"^Tag:[ \t]*(\S*)", re.MULTILINE | re.IGNORECASE)
 class Metadata(Struct, frozen=True):
     tags: tuple[str, ...]
     requires: tuple[str, ...]
+    entry_points: tuple[EntryPoint, ...]
 
 
 def wheel_files(archive: Archive) -> list[Member]:
@@ -28,15 +31,17 @@ def read_metadata(archive: Archive) -> Metadata:
     found = wheel_files(archive)
     if len(found) != 1:
         raise Unreadable(f"it is not a wheel: it has {len(found) or 'no'} .dist-info folders with a WHEEL file")
-    name = found[0].filename.removesuffix("WHEEL") + "METADATA"
-    metadata = next((member for member in archive.members if member.filename == name), None)
+    folder = found[0].filename.removesuffix("WHEEL")
+    files = {one.filename.removeprefix(folder): one for one in archive.members if one.filename.startswith(folder)}
+    metadata = files.get("METADATA")
     if metadata is None:
-        raise Unreadable(f"it is not a complete wheel: it has no {name}")
+        raise Unreadable(f"it is not a complete wheel: it has no {folder}METADATA")
     requires = requires_dist(_content(archive, metadata))
     require_at_most(len(requires), limits.MAX_REQUIREMENTS, "requirements")
     tags = tuple(_TAG.findall(text(_content(archive, found[0]))))
     require_at_most(len(tags), limits.MAX_TAGS, "tags")
-    return Metadata(tags, requires)
+    scripts = files.get("entry_points.txt")
+    return Metadata(tags, requires, parse_entry_points(text(_content(archive, scripts))) if scripts else ())
 
 
 def _content(archive: Archive, member: Member) -> bytes:

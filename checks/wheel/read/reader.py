@@ -4,19 +4,20 @@ import os
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
 
-from msgspec.structs import replace
-
 from checks.model import Progress, Unchecked, code
 from checks.phrases import more
 from checks.platform import System
+from checks.wheel.binary import Kind
 from checks.wheel.facts import File, Files, Wheel
 from checks.wheel.filenames import looks_like_library
 from checks.wheel.limits import Unreadable
-from checks.wheel.load.installation import Installation
-from checks.wheel.read.archive import BLOCK, Archive, mode
-from checks.wheel.read.members import MemberFacts, examine
+from checks.wheel.modules import Modules
+from checks.wheel.read.archive import Archive, mode
+from checks.wheel.read.entry_points import locate
+from checks.wheel.read.members import MemberFacts, examine, is_small
 from checks.wheel.read.metadata import read_metadata, wheel_files
-from checks.wheel.read.preloads import find_preloads
+from checks.wheel.read.preloads import with_loading
+from checks.wheel.read.sources import Sources
 from checks.wheel.tags import WheelName, parse_filename
 
 # More would only wait for the lock, and each costs memory.
@@ -30,10 +31,18 @@ def read_wheel(archive: Archive, filename: str, *, deep: bool, progress: Progres
     name = parse_filename(filename)
     _check_spelling(archive, name)
     metadata = read_metadata(archive)
-    found = sorted(
-        filter(None, _examine_all(archive, f"Reading {filename}", deep, progress)), key=lambda member: member.path
-    )
+    sources = Sources(archive)
+    found = []
+    for member in filter(None, _examine_all(archive, f"Reading {filename}", deep, progress)):
+        if member.source is None:
+            found.append(member)
+        else:
+            sources.add(member.path, member.source)
+    found.sort(key=lambda member: member.path)
     binaries = tuple(binary for member in found for binary in member.binaries)
+    folders = tuple(sorted({member.filename.rpartition("/")[0] for member in archive.members}))
+    modules = Modules((member.filename for member in archive.members), folders)
+    programs = {binary.path for binary in binaries if binary.kind is Kind.EXECUTABLE}
     wheel = Wheel(
         filename=filename,
         project=name.project,
@@ -42,16 +51,14 @@ def read_wheel(archive: Archive, filename: str, *, deep: bool, progress: Progres
         tags=metadata.tags,
         requires=metadata.requires,
         files=Files.pack(File(one.filename, one.file_size, one.CRC, mode(one)) for one in archive.members),
-        folders=tuple(sorted({member.filename.rpartition("/")[0] for member in archive.members})),
+        folders=folders,
         binaries=binaries,
         placeholders=tuple(member.path for member in found if member.is_placeholder),
         damaged={member.path: member.problem for member in found if member.problem},
+        entry_points=tuple(locate(metadata.entry_points, sources, modules, programs)),
         deep=deep,
     )
-    # Searching the Python files takes as long as inflating them, and matters only if the loader misses a shipped file.
-    misses = (miss for platform in name.platforms for miss in Installation(wheel, platform).linkage.misses)
-    if any(miss.meant for miss in misses):
-        wheel = replace(wheel, preloads=find_preloads(archive, wheel))
+    wheel = with_loading(archive, wheel)
     return wheel, unread_members(wheel)
 
 
@@ -87,9 +94,9 @@ def _check_spelling(archive: Archive, name: WheelName) -> None:
 
 def _examine_all(archive: Archive, task: str, deep: bool, progress: Progress) -> Iterator[MemberFacts | None]:
     """Small members hold the interpreter lock, so one thread reads them all while the others inflate large ones."""
-    small = [member for member in archive.members if member.file_size <= BLOCK]
+    small = [member for member in archive.members if is_small(member)]
     # The largest first, since one huge library usually decides the wall time.
-    large = sorted((member for member in archive.members if member.file_size > BLOCK), key=lambda one: -one.file_size)
+    large = sorted((member for member in archive.members if not is_small(member)), key=lambda one: -one.file_size)
     done, total = 0, sum(member.file_size for member in archive.members)
     pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _THREADS_AT_MOST))
     try:

@@ -1,6 +1,6 @@
 """The subjects of `Input.WHEEL_PAIR` and `Input.WHEEL_SET`, which hold both head and base."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from checks.model import Unchecked
@@ -48,7 +48,16 @@ def _by_key(inspection: Inspection) -> dict[str, File]:
 class WheelSet:
     """All head wheels and all base wheels, whatever their platforms. `base` is empty without a baseline."""
 
-    def __init__(self, scan: Scan, head: WheelBatch, base: WheelBatch, inspections: Sequence[Inspection]) -> None:
+    def __init__(
+        self,
+        scan: Scan,
+        head: WheelBatch,
+        base: WheelBatch,
+        inspections: Sequence[Inspection],
+        *,
+        whole_matrix: bool = True,
+        base_names: Iterable[str] = (),
+    ) -> None:
         self._scan = scan
         self.config, self.deep = scan.config, scan.deep
         self.head, self.base = head.wheels, base.wheels
@@ -57,6 +66,10 @@ class WheelSet:
         self.inspections = inspections
         # If not, a wheel that seems to be absent may only be unread.
         self.head_is_whole = not any(item.blocking for item in head.unchecked)
+        # If not, the head may have been asked for fewer platforms than the base.
+        self.whole_matrix = whole_matrix
+        # With those that were not read.
+        self.base_names = sorted({*base_names, *(wheel.filename for wheel in base.wheels)})
 
     @property
     def unchecked(self) -> list[Unchecked]:
