@@ -22,27 +22,15 @@ class NvidiaComponent(Table, frozen=True):
     with_torch: bool = True
 
 
-class Registry(Table, frozen=True):
-    name: str
-    symbols: Globs
-    effect: str
-    text: str = ""
-    package: str = ""
-    # The member that should hold it; only a repository's config knows that.
-    owner: str = ""
-
-
 class Knowledge(Table, frozen=True):
     build_directories: tuple[str, ...]
     drivers: Globs
     redistributable: Globs
-    not_registries: Globs
     system: dict[str, Globs]
     windows: dict[str, str]
     torch: Torch
     nvidia_unsuffixed_from: int
     nvidia: dict[str, NvidiaComponent]
-    registry: tuple[Registry, ...]
 
 
 @cache

@@ -9,7 +9,7 @@ from checks.knowledge import Globs, load_table
 class Registry(Table, frozen=True):
     name: str
     symbols: Globs
-    effect: str
+    effect: str = ""
     text: str = ""
     package: str = ""
     fix: str = ""

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from checks.model import Finding, Severity, code
 from checks.rules.duplicate_registry.ownership import copies
+from checks.rules.duplicate_registry.wording import SPLIT
 from checks.wheel.mangling import qualified_name
 from checks.wheel.subjects.inspection import Inspection
 
@@ -19,8 +20,8 @@ def check(inspection: Inspection) -> Iterator[Finding]:
             Severity.ERROR,
             subject=registry.name,
             identity=registry.name,
-            summary=f"More than one library holds the {code(registry.name)} registry",
+            summary="More than one library holds the same registry",
             message=f"It defines {code(qualified_name(symbol) or symbol)}, as {copy.owner_name} does. "
-            + registry.effect,
+            + f"{SPLIT} {registry.effect}".rstrip(),
             fix=copy.fix,
         )

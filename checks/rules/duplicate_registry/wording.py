@@ -6,6 +6,8 @@ from checks.model import code
 from checks.wheel.binary import Binary
 from checks.wheel.filenames import stem, without_abi_tag
 
+SPLIT = "What registers in one copy is missing from the others."
+
 
 def distinct_name(binary: Binary, among: Iterable[Binary]) -> str:
     """Its short name, or its whole path if another file could be taken for it."""

@@ -16,7 +16,6 @@ from checks.wheel.mangling import qualified_name
 from checks.wheel.registry_knowledge import Registry, knowledge
 
 _GENERIC_WORD = "egist"
-_GENERIC_EFFECT = "What registers in one table is missing from the other."
 
 
 class Holder(Struct, frozen=True):
@@ -71,7 +70,7 @@ def find_registries(installation: Installation, configured: Sequence[config.Regi
 
 def _from_config(entry: config.Registry) -> Registry:
     symbol = entry.symbol.partition("(")[0].strip().removeprefix("::")
-    return Registry(entry.name, (symbol,), _GENERIC_EFFECT, text=entry.text, owner=entry.owner)
+    return Registry(entry.name, (symbol,), text=entry.text, owner=entry.owner)
 
 
 def _search_words(registry: Registry) -> list[str]:
@@ -118,6 +117,6 @@ def _suspects(
     imported = {symbol for binary in binaries for symbol in binary.imported(_GENERIC_WORD)} if shared else set()
     tables: dict[tuple[str, ...], RegistryTable] = {}
     for symbol in sorted(shared.keys() & imported, key=lambda symbol: (len(symbol), symbol)):
-        table = RegistryTable(Registry("", (symbol,), _GENERIC_EFFECT), "", tuple(shared[symbol]))
+        table = RegistryTable(Registry("", (symbol,)), "", tuple(shared[symbol]))
         tables.setdefault(tuple(holder.binary.path for holder in table.holders), table)
     return tuple(tables.values())
