@@ -24,10 +24,19 @@ class Needed(Struct, frozen=True):
     name: str
     # A weak or delay-loaded library, without which the file still loads.
     optional: bool = False
+    # Its exports count as the needing library's own (LC_REEXPORT_DYLIB).
+    reexport: bool = False
+
+
+# The `library` of Mach-O imports that are bound to the program that loads the file.
+MAIN_PROGRAM = "@executable"
 
 
 class Imports(Struct, frozen=True):
-    """Symbols that a binary requires of one library at one version. Either is empty if the file does not say."""
+    """Symbols that a binary requires of one library at one version. Weak imports are left out.
+
+    Either is empty if the file does not say: an unversioned ELF symbol, or a Mach-O flat lookup.
+    """
 
     library: str
     version: str
@@ -54,9 +63,20 @@ class Binary(Struct, frozen=True, kw_only=True, omit_defaults=True):
     # None if the file does not say.
     executable_stack: bool | None = False
     minimum_macos: tuple[int, int] | None = None
+    sdk_macos: tuple[int, int] | None = None
+    # PE only, as in (14, 40).
+    linker_version: tuple[int, int] | None = None
+    # The GNU build id, Mach-O UUID or CodeView GUID, in hex.
+    build_id: str = ""
     exports: Names = Names()
     weak_exports: Names = Names()
+    # Those of the strong and weak exports that are writable or thread-local variables.
+    data_exports: Names = Names()
+    # Variables that are not exported and are named like a registry, if a library has a small table of local symbols.
+    hidden_data: Names = Names()
     imports: tuple[Imports, ...] = ()
+    # Which of `numpy.core` and `numpy._core` its constants name.
+    numpy_modules: tuple[str, ...] = ()
     # Text and hidden symbols, read in a deep scan only.
     strings: Names = Names()
 

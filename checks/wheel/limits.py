@@ -22,6 +22,10 @@ MAX_SYMBOLS = 2_000_000
 MAX_TABLE_BYTES = 128 * MIB
 MAX_NAMES_BYTES = 256 * MIB
 MAX_RECORDS = 4096  # needed libraries, search paths, versions, segments or load commands
+MAX_NOTE_SEGMENTS = 16
+MAX_STREAMS = 64
+# A larger table of local symbols is passed over: it has left the cache by the time that its place is known.
+MAX_LOCAL_SYMBOL_BYTES = 6 * MIB
 MAX_NAME_BYTES = 4096
 MAX_SEARCH_PATH_BYTES = 256 * 1024
 

@@ -10,6 +10,8 @@ from checks.wheel.read.archive import BLOCK
 _KEPT_BLOCKS = 8 * limits.MIB // BLOCK
 _MAX_PASSES = 8
 
+Sink = Callable[[bytes], None]
+
 
 class Image:
     """Inflates forward on demand and keeps the blocks last used.
@@ -21,7 +23,8 @@ class Image:
     def __init__(self, open_blocks: Callable[[], Iterator[bytes]], size: int) -> None:
         self.size = size
         self._open_blocks = open_blocks
-        self._ahead = _Cursor(open_blocks())
+        self._streams: list[tuple[int, int, Sink]] = []
+        self._ahead = _Cursor(_passing(open_blocks(), self._streams))
         self._behind: _Cursor | None = None
         self._cache: OrderedDict[int, bytes] = OrderedDict()
         self._blocks_left = _MAX_PASSES * (size // BLOCK + 1)
@@ -32,9 +35,7 @@ class Image:
     def read(self, offset: int, length: int, what: str) -> bytes:
         """Exactly that range. `what` names it if it is missing."""
         self.require(offset, length, what)
-        self._bytes_left -= length
-        if self._bytes_left < 0:
-            raise Unreadable(f"it is damaged: its tables add up to over {_MAX_PASSES} times its size")
+        self._spend(length)
         index, start = divmod(offset, BLOCK)
         if 0 < length <= BLOCK - start:
             return self._block(index)[start : start + length]
@@ -53,6 +54,22 @@ class Image:
             offset += len(piece)
             yield piece
 
+    def stream(self, offset: int, length: int, sink: Sink) -> None:
+        """Hand that range to `sink`, piece by piece, as other reads inflate it. `finish_streams` completes it."""
+        end, inflated = min(offset + length, self.size), self._ahead.position * BLOCK
+        self._spend(max(end - offset, 0))
+        for piece in self.pieces(offset, min(end, inflated) - offset):
+            sink(piece)
+        if end > max(offset, inflated):
+            self._streams.append((offset, end, sink))
+            require_at_most(len(self._streams), limits.MAX_STREAMS, "segments or sections to search")
+
+    def finish_streams(self) -> None:
+        last = (max((end for _, end, _ in self._streams), default=0) - 1) // BLOCK
+        if last >= self._ahead.position:
+            self._block(last)
+        self._streams.clear()
+
     def require(self, offset: int, length: int, what: str) -> None:
         if offset < 0 or length < 0 or offset + length > self.size:
             raise Unreadable(f"it is cut short or damaged: the file ends before the end of its {what}")
@@ -69,6 +86,11 @@ class Image:
         self._cache.clear()
         for _ in self._ahead.blocks:
             pass
+
+    def _spend(self, length: int) -> None:
+        self._bytes_left -= length
+        if self._bytes_left < 0:
+            raise Unreadable(f"it is damaged: its tables add up to over {_MAX_PASSES} times its size")
 
     def _block(self, index: int) -> bytes:
         if index in self._cache:
@@ -89,6 +111,15 @@ class Image:
             if len(self._cache) > _KEPT_BLOCKS:
                 self._cache.popitem(last=False)
         return self._cache[index]
+
+
+def _passing(blocks: Iterator[bytes], streams: list[tuple[int, int, Sink]]) -> Iterator[bytes]:
+    for index, block in enumerate(blocks):
+        at = index * BLOCK
+        for start, end, sink in streams:
+            if start < at + BLOCK and at < end:
+                sink(block[max(start - at, 0) : end - at])
+        yield block
 
 
 class _Cursor:

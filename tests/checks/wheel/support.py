@@ -52,18 +52,31 @@ def cross_elf(triple, source=PLAIN, *, needs=""):
 
 
 @cache
-def macho(source=PLAIN, *, needs="", weak="", name="@rpath/libself.dylib", rpath="", arch="arm64", minimum="12.0"):
-    """The first of `needs` exports `provided`."""
+def macho(
+    source=PLAIN,
+    *,
+    needs="",
+    weak="",
+    reexport="",
+    name="@rpath/libself.dylib",
+    rpath="",
+    arch="arm64",
+    minimum="12.0",
+    sdk="",
+    flags="",
+):
+    """The first of `needs`, `weak` and `reexport` exports `provided`."""
     with tempfile.TemporaryDirectory() as folder:
         triple = f"{arch}-apple-macos{minimum}"
-        link = [_tool("ld64.lld"), "-dylib", "-arch", arch, "-platform_version", "macos", minimum, minimum]
+        link = [_tool("ld64.lld"), "-dylib", "-arch", arch, "-platform_version", "macos", minimum, sdk or minimum]
         options = [option for entry in rpath.split() for option in ("-rpath", entry)]
-        for index, need in enumerate((*needs.split(), *weak.split())):
+        for index, need in enumerate((*needs.split(), *weak.split(), *reexport.split())):
             _compile(folder, triple, "" if index else 'extern "C" int provided = 1;', "need.o")
             _run(folder, *link, "-install_name", need, "-o", f"need{index}.dylib", "need.o")
-            options += [*(["-weak_library"] if need in weak else []), f"need{index}.dylib"]
+            how = ["-weak_library"] if need in weak else ["-reexport_library"] if need in reexport else []
+            options += [*how, f"need{index}.dylib"]
         _compile(folder, triple, source, "main.o")
-        _run(folder, *link, "-install_name", name, "-o", "out", "main.o", *options)
+        _run(folder, *link, "-install_name", name, "-o", "out", "main.o", *options, *flags.split())
         return Path(folder, "out").read_bytes()
 
 
@@ -76,7 +89,9 @@ def universal(*slices):
 
 
 @cache
-def dll(source="__declspec(dllexport) int answer() { return 42; }", *, needs="", delayed="", machine="x86_64"):
+def dll(
+    source="__declspec(dllexport) int answer() { return 42; }", *, needs="", delayed="", machine="x86_64", flags=""
+):
     """It imports `provided0` from the first of `needs`, and so on."""
     with tempfile.TemporaryDirectory() as folder:
         triple, link = f"{machine}-pc-windows-msvc", [_tool("lld-link"), "/dll", "/noentry", "/nodefaultlib"]
@@ -90,7 +105,7 @@ def dll(source="__declspec(dllexport) int answer() { return 42; }", *, needs="",
             )
             options.append(f"need{index}.lib")
         _compile(folder, triple, source, "main.o")
-        _run(folder, *link, "/out:out.bin", "/opt:noref", "main.o", *options)
+        _run(folder, *link, "/out:out.bin", "/opt:noref", "main.o", *options, *flags.split())
         return Path(folder, "out.bin").read_bytes()
 
 

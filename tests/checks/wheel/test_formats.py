@@ -10,7 +10,7 @@ from elftools.elf.elffile import ELFFile
 
 from checks.model import InputError
 from checks.wheel.batch import FACTS_VERSION, decode_batch, encode_batch, read_wheels
-from tests.checks.wheel.support import EXTENSION, cross_elf, elf
+from tests.checks.wheel.support import EXTENSION, cross_elf, dll, elf, macho
 from tests.support.tools import require
 
 SOURCE = """
@@ -58,6 +58,48 @@ def test_tables_that_patchelf_moved_past_the_cache_are_found(make, tmp_path):
     binary = binary_of(make, path.read_bytes())
     assert [need.name for need in binary.needed] == ["libadded.so"]
     assert binary.exported("strong") == ["_Z6strongv"]
+
+
+VARIABLES = """
+#ifdef _WIN32
+#define API __declspec(dllexport)
+#else
+#define API
+#endif
+extern "C" {
+API int counter = 1; API int zeroed; API extern const int constant = 3;
+static int own_registry; static int other;
+API const char *module() { own_registry++; other++; return "numpy._core._multiarray_umath"; }
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("build", "hidden"),
+    [
+        (lambda: elf(VARIABLES, flags="-Wl,--build-id"), 1),
+        (lambda: macho(VARIABLES), 1),
+        (lambda: dll(VARIABLES, flags="/debug"), 0),
+    ],
+    ids=["ELF", "Mach-O", "PE"],
+)
+def test_variables_build_id_and_numpy_module(make, build, hidden):
+    binary = binary_of(make, build())
+    assert set(binary.data_exports) == {"counter", "zeroed"}
+    assert ["own_registry" in name for name in binary.hidden_data] == [True] * hidden
+    assert binary.numpy_modules == ("numpy._core",)
+    assert len(binary.build_id) >= 32
+
+
+def test_macho_imports_go_by_library_or_flat_lookup(make):
+    source = 'extern "C" { extern int provided, anywhere; int sum() { return provided + anywhere; } }'
+    options = {"reexport": "@rpath/liba.dylib", "sdk": "14.2"}
+    binary = binary_of(make, macho(source, flags="-undefined dynamic_lookup", **options))
+    imports = {group.library: set(group.symbols) - {"dyld_stub_binder"} for group in binary.imports}
+    assert imports == {"@rpath/liba.dylib": {"provided"}, "": {"anywhere"}}
+    assert (binary.sdk_macos, binary.needed[-1].reexport) == ((14, 2), True)
+    flat = binary_of(make, macho(source, flags="-flat_namespace -undefined suppress", **options))
+    assert [group.library for group in flat.imports] == [""]
 
 
 def test_stored_facts_are_the_same_or_refused(make):

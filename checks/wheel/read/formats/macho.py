@@ -3,6 +3,7 @@
 import struct
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 from macholib import mach_o
@@ -10,16 +11,20 @@ from macholib.ptypes import sizeof
 from msgspec.structs import replace
 
 from checks.wheel import limits
-from checks.wheel.binary import Binary, Format, Imports, Kind, Needed
+from checks.wheel.binary import MAIN_PROGRAM, Binary, Format, Imports, Kind, Needed
 from checks.wheel.limits import Unreadable, require_at_most
-from checks.wheel.names import Names
-from checks.wheel.read.formats.tables import names_at, printable_strings, string_at
+from checks.wheel.names import Names, text
+from checks.wheel.read.formats.constants import NumpyModules
+from checks.wheel.read.formats.tables import names_at, printable_strings, registry_like, string_at
 from checks.wheel.read.image import Image
 
 _ARCHITECTURES = {7: "i686", 0x01000007: "x86_64", 12: "armv7l", 0x0100000C: "aarch64", 18: "ppc", 0x01000012: "ppc64"}
 _KINDS = {mach_o.MH_EXECUTE: Kind.EXECUTABLE, mach_o.MH_DYLIB: Kind.LIBRARY, mach_o.MH_BUNDLE: Kind.LIBRARY}
 _OPTIONAL_LOADS = (mach_o.LC_LOAD_WEAK_DYLIB, mach_o.LC_LAZY_LOAD_DYLIB)
 _LOADS = (mach_o.LC_LOAD_DYLIB, mach_o.LC_REEXPORT_DYLIB, mach_o.LC_LOAD_UPWARD_DYLIB, *_OPTIONAL_LOADS)
+_VARIABLE_SECTIONS = ("__data", "__bss", "__common", "__thread_vars")
+# Library ordinals that name no library.
+_FLAT_LOOKUP, _IN_MAIN_PROGRAM = 0xFE, 0xFF
 _PLATFORM_MACOS = 1
 _SLICES_AT_MOST = 30
 
@@ -79,7 +84,16 @@ class _Slice:
             return None
         for segment, _ in self._segments():
             self._image.require(self._start + segment.fileoff, segment.filesize, "segments")
-        needed = [Needed(self._string(body), cmd in _OPTIONAL_LOADS) for cmd, body in self._commands if cmd in _LOADS]
+        needed = [
+            Needed(self._string(body), command in _OPTIONAL_LOADS, command == mach_o.LC_REEXPORT_DYLIB)
+            for command, body in self._commands
+            if command in _LOADS
+        ]
+        minimum, sdk = self._macos_versions() or (None, None)
+        numpy = NumpyModules()
+        for offset, length in (*self._ranges("__cstring"), *self._ranges("__const")):
+            self._image.stream(offset, length, numpy)
+        self._image.finish_streams()
         binary = Binary(
             format=Format.MACHO,
             architecture=architecture,
@@ -87,12 +101,15 @@ class _Slice:
             soname=next(map(self._string, self._bodies(mach_o.LC_ID_DYLIB)), ""),
             needed=tuple(dict.fromkeys(needed)),
             rpath=tuple(dict.fromkeys(map(self._string, self._bodies(mach_o.LC_RPATH)))),
-            minimum_macos=self._minimum_macos(),
+            minimum_macos=minimum,
+            sdk_macos=sdk,
+            build_id=next((body[:16].hex() for body in self._bodies(mach_o.LC_UUID)), ""),
+            numpy_modules=numpy.names(),
         )
-        if kind is Kind.EXECUTABLE:
-            return binary
         binary = self._with_symbols(binary, needed)
-        return replace(binary, strings=printable_strings(self._image, self._text_ranges())) if deep else binary
+        if deep and kind is not Kind.EXECUTABLE:
+            binary = replace(binary, strings=printable_strings(self._image, self._text_ranges()))
+        return binary
 
     def _read(self, offset: int, length: int, what: str) -> bytes:
         return self._image.read(self._start + offset, length, what)
@@ -122,57 +139,97 @@ class _Slice:
         command = mach_o.LC_SEGMENT_64 if self._wide else mach_o.LC_SEGMENT
         return zip(self._records(command), self._bodies(command), strict=True)
 
-    def _minimum_macos(self) -> tuple[int, int] | None:
+    def _macos_versions(self) -> list[tuple[int, int]]:
+        """The minimum and the SDK, or nothing."""
         builds = self._records(mach_o.LC_BUILD_VERSION)
-        versions = [build.minos for build in builds if build.platform == _PLATFORM_MACOS]
-        versions += [minimum.version for minimum in self._records(mach_o.LC_VERSION_MIN_MACOSX)]
-        return (versions[0] >> 16, versions[0] >> 8 & 0xFF) if versions else None
+        pairs = [(build.minos, build.sdk) for build in builds if build.platform == _PLATFORM_MACOS]
+        pairs += [(minimum.version, minimum.sdk) for minimum in self._records(mach_o.LC_VERSION_MIN_MACOSX)]
+        return [(version >> 16, version >> 8 & 0xFF) for version in (pairs[0] if pairs else ())]
 
     def _with_symbols(self, binary: Binary, needed: list[Needed]) -> Binary:
         tables, parts = self._records(mach_o.LC_SYMTAB), self._records(mach_o.LC_DYSYMTAB)
         if not tables:
             return binary
         table = tables[0]
+        entry = struct.Struct(self._order + ("IBBH8x" if self._wide else "IBBH4x"))
         # Local symbols come first, and are most of an unstripped table.
-        first = min(parts[0].iextdefsym, parts[0].iundefsym) if parts else 0
+        is_small = table.nsyms * entry.size + table.strsize <= limits.MAX_LOCAL_SYMBOL_BYTES
+        first = min(parts[0].iextdefsym, parts[0].iundefsym) if parts and not is_small else 0
         require_at_most(table.nsyms - first, limits.MAX_SYMBOLS, "symbols")
-        entry = struct.Struct(self._order + ("IBxH8x" if self._wide else "IBxH4x"))
         data = self._read(table.symoff + first * entry.size, (table.nsyms - first) * entry.size, "symbol table")
-        strong, weak, undefined = _sort_symbols(entry.iter_unpack(data))
-        offsets = [offset for group in (strong, weak, *undefined.values()) for offset in group]
+        variables = {number for number, one in enumerate(self._sections, start=1) if _name(one) in _VARIABLE_SECTIONS}
+        symbols = _Symbols(entry.iter_unpack(data), variables)
+        groups = (symbols.strong, symbols.weak, symbols.hidden_data, *symbols.undefined.values())
+        offsets = [offset for group in groups for offset in group]
         low = min(offsets, default=0)
         high = min(max(offsets, default=0) + limits.MAX_NAME_BYTES, table.strsize)
         strings = self._read(table.stroff + low, high - low, "string table")
 
+        def starts(group: list[int]) -> Iterator[int]:
+            """Past the underscore that Mach-O puts before every name."""
+            return (at - low + strings.startswith(b"_", at - low) for at in group)
+
         def pack(group: list[int]) -> Names:
-            """Without the underscore that Mach-O puts before every name."""
-            return names_at(self._image, strings, (at - low + strings.startswith(b"_", at - low) for at in group))
+            return names_at(self._image, strings, starts(group))
 
         libraries = {ordinal: need.name for ordinal, need in enumerate(needed, start=1)}
-        imports = tuple(Imports(libraries.get(ordinal, ""), "", pack(group)) for ordinal, group in undefined.items())
-        return replace(binary, exports=pack(strong), weak_exports=pack(weak), imports=imports)
+        libraries |= {_FLAT_LOOKUP: "", _IN_MAIN_PROGRAM: MAIN_PROGRAM}
+        undefined = dict(symbols.undefined)
+        if not self._header.flags & mach_o.MH_TWOLEVEL:
+            undefined = {_FLAT_LOOKUP: [offset for group in undefined.values() for offset in group]}
+        return replace(
+            binary,
+            exports=pack(symbols.strong),
+            weak_exports=pack(symbols.weak),
+            data_exports=pack(symbols.data),
+            hidden_data=registry_like(self._image, strings, starts(symbols.hidden_data)),
+            imports=tuple(
+                Imports(libraries[at], "", pack(group)) for at, group in undefined.items() if at in libraries
+            ),
+        )
+
+    @cached_property
+    def _sections(self) -> list[Record]:
+        layout = mach_o.section_64 if self._wide else mach_o.section
+        places = [
+            (body, start)
+            for segment, body in self._segments()
+            for start in range(sizeof(segment), len(body) - sizeof(layout) + 1, sizeof(layout))
+        ]
+        require_at_most(len(places), limits.MAX_RECORDS, "sections")
+        return [_decode(layout, body, start, self._order) for body, start in places]
+
+    def _ranges(self, name: str) -> list[tuple[int, int]]:
+        return [(self._start + one.offset, one.size) for one in self._sections if _name(one) == name]
 
     def _text_ranges(self) -> Iterator[tuple[int, int]]:
-        layout = mach_o.section_64 if self._wide else mach_o.section
-        for segment, body in self._segments():
-            for start in range(sizeof(segment), len(body) - sizeof(layout) + 1, sizeof(layout)):
-                section = _decode(layout, body, start, self._order)
-                if section.sectname.startswith(b"__cstring"):
-                    yield self._start + section.offset, section.size
+        yield from self._ranges("__cstring")
         for table in self._records(mach_o.LC_SYMTAB):
             yield self._start + table.stroff, table.strsize
 
 
-def _sort_symbols(entries: Iterator[tuple[int, ...]]) -> tuple[list[int], list[int], dict[int, list[int]]]:
-    """Name offsets of strong exports, of weak ones, and of required imports by library ordinal."""
-    strong: list[int] = []
-    weak: list[int] = []
-    undefined = defaultdict(list)
-    for name, kind, description in entries:
-        if kind & (mach_o.N_STAB | mach_o.N_PEXT | mach_o.N_EXT) != mach_o.N_EXT:
-            continue
-        if kind & mach_o.N_TYPE != mach_o.N_UNDF:
-            (weak if description & mach_o.N_WEAK_DEF else strong).append(name)
-        elif not description & mach_o.N_WEAK_REF:
-            undefined[description >> 8].append(name)
-    return strong, weak, undefined
+def _name(section: Record) -> str:
+    return text(section.sectname.rstrip(b"\0"))
+
+
+class _Symbols:
+    """Name offsets, by what the symbols are. Required imports go by library ordinal."""
+
+    def __init__(self, entries: Iterator[tuple[int, ...]], variable_sections: set[int]) -> None:
+        self.strong: list[int] = []
+        self.weak: list[int] = []
+        self.data: list[int] = []
+        self.hidden_data: list[int] = []
+        self.undefined: defaultdict[int, list[int]] = defaultdict(list)
+        for name, kind, section, description in entries:
+            if kind & mach_o.N_STAB:
+                continue
+            if kind & (mach_o.N_PEXT | mach_o.N_EXT) != mach_o.N_EXT:
+                if section in variable_sections:
+                    self.hidden_data.append(name)
+            elif kind & mach_o.N_TYPE != mach_o.N_UNDF:
+                (self.weak if description & mach_o.N_WEAK_DEF else self.strong).append(name)
+                if section in variable_sections:
+                    self.data.append(name)
+            elif not description & mach_o.N_WEAK_REF:
+                self.undefined[description >> 8].append(name)

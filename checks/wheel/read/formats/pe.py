@@ -10,12 +10,17 @@ from checks.wheel import limits
 from checks.wheel.binary import Binary, Format, Imports, Kind, Needed
 from checks.wheel.limits import Unreadable, require_at_most
 from checks.wheel.names import Names
+from checks.wheel.read.formats.constants import NumpyModules
 from checks.wheel.read.formats.tables import names_at, printable_strings, string_at
 from checks.wheel.read.image import Image
 
 _ARCHITECTURES = {0x14C: "i686", 0x8664: "x86_64", 0xAA64: "aarch64", 0x1C4: "armv7l"}
-# The fields that we use: a count and the address of the names; the name table, the DLL's name and the address table.
-_EXPORT_DIRECTORY = struct.Struct("<24xI4xI4x")
+# The fields that we use: the counts of addresses and names, and the tables of addresses, names and ordinals.
+_EXPORT_DIRECTORY = struct.Struct("<20x5I")
+# The type and the file offset.
+_DEBUG_ENTRY = struct.Struct("<12xI8xI")
+_DEBUG_ENTRIES_AT_MOST = 16
+# The name table, the DLL's name and the address table.
 _IMPORT_DESCRIPTOR = struct.Struct("<I8xII")
 # The DLL's name and the name table.
 _DELAY_DESCRIPTOR = struct.Struct("<4xI8xI12x")
@@ -60,20 +65,29 @@ class _PeFile:
         if architecture is None or not is_native:
             return []
         is_dll = self._pe.FILE_HEADER.IMAGE_FILE_DLL
-        exports = self._exports() if is_dll else Names()
+        read_only = (section for section in self._pe.sections if section.Name.startswith(b".rdata"))
+        constants = [(section.PointerToRawData, section.SizeOfRawData) for section in read_only]
+        numpy = NumpyModules()
+        for offset, length in constants:
+            self._image.stream(offset, length, numpy)
+        build_id = self._build_id()
+        exports, data_exports = self._exports()
         tables = list(self._import_tables())
+        self._image.finish_streams()
         binary = Binary(
             format=Format.PE,
             architecture=architecture,
             kind=Kind.LIBRARY if is_dll else Kind.EXECUTABLE,
             needed=tuple(dict.fromkeys(need for need, _ in tables)),
+            linker_version=(self._pe.OPTIONAL_HEADER.MajorLinkerVersion, self._pe.OPTIONAL_HEADER.MinorLinkerVersion),
+            build_id=build_id,
             exports=exports,
+            data_exports=data_exports,
+            numpy_modules=numpy.names(),
             imports=tuple(Imports(need.name, "", self._imported(at)) for need, at in tables),
         )
         if deep and is_dll:
-            read_only = (section for section in self._pe.sections if section.Name.startswith(b".rdata"))
-            ranges = [(section.PointerToRawData, section.SizeOfRawData) for section in read_only]
-            binary = replace(binary, strings=printable_strings(self._image, ranges))
+            binary = replace(binary, strings=printable_strings(self._image, constants))
         return [binary]
 
     def _directory(self, name: str) -> int:
@@ -116,14 +130,38 @@ class _PeFile:
         require_at_most(self._symbols, limits.MAX_SYMBOLS, "symbols")
         return self._names([entry + _HINT_BYTES for entry in entries if not entry & by_ordinal])
 
-    def _exports(self) -> Names:
+    def _exports(self) -> tuple[Names, Names]:
+        """All, and the variables among them."""
         if not (address := self._directory("EXPORT")):
-            return Names()
+            return Names(), Names()
         directory = self._image.read(self._offset(address), _EXPORT_DIRECTORY.size, "export table")
-        count, pointers = _EXPORT_DIRECTORY.unpack(directory)
+        address_count, count, *tables = _EXPORT_DIRECTORY.unpack(directory)
+        if not count:
+            return Names(), Names()
+        addresses, names, ordinals = map(self._array, tables, (address_count, count, count), "IIH")
+        writable = [section for section in self._pe.sections if section.IMAGE_SCN_MEM_WRITE]
+        require_at_most(len(writable), limits.MAX_STREAMS, "writable sections")
+        parts = [range(one.VirtualAddress, one.VirtualAddress + one.Misc_VirtualSize) for one in writable]
+        variables = {ordinal for part in parts for ordinal, at in enumerate(addresses) if at in part}
+        data = [name for name, ordinal in zip(names, ordinals, strict=True) if ordinal in variables]
+        return self._names(names), self._names(data)
+
+    def _array(self, address: int, count: int, item: str) -> tuple[int, ...]:
         require_at_most(count, limits.MAX_SYMBOLS, "symbols")
-        table = self._image.read(self._offset(pointers), 4 * count, "export table")
-        return self._names(struct.unpack(f"<{count}I", table))
+        layout = struct.Struct(f"<{count}{item}")
+        return layout.unpack(self._image.read(self._offset(address), layout.size, "export table"))
+
+    def _build_id(self) -> str:
+        """The loader needs no debug directory, so a damaged one is passed over."""
+        address = self._directory("DEBUG")
+        if not address or not self._pe.get_section_by_rva(address):
+            return ""
+        table = self._image.peek(self._offset(address), _DEBUG_ENTRIES_AT_MOST * _DEBUG_ENTRY.size)
+        for kind, offset in _DEBUG_ENTRY.iter_unpack(table[: len(table) - len(table) % _DEBUG_ENTRY.size]):
+            is_codeview = kind == pefile.DEBUG_TYPE["IMAGE_DEBUG_TYPE_CODEVIEW"]
+            if is_codeview and (record := self._image.peek(offset, 24)).startswith(b"RSDS"):
+                return record[4:].hex()
+        return ""
 
     def _names(self, addresses: Sequence[int]) -> Names:
         """The names of one table lie together in one section, so one read fetches them all."""

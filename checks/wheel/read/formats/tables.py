@@ -10,6 +10,7 @@ from checks.wheel.names import Names, text
 from checks.wheel.read.image import Image
 
 _NAMES_AT_ONCE = 2048
+_REGISTRY_LIKE = re.compile(r"regist|instance|singleton|factor[yi]|table")
 _PRINTABLE = re.compile(rb"[ -~]{6,%d}" % limits.MAX_NAME_BYTES)
 
 
@@ -30,6 +31,13 @@ def names_at(image: Image, table: bytes, offsets: Iterable[int]) -> Names:
             yield block
 
     return Names.pack(blocks(iter(offsets)))
+
+
+def registry_like(image: Image, table: bytes, offsets: Iterable[int]) -> Names:
+    """Those of the names that suggest process-wide state. A library has too many local variables to keep them all."""
+    inside = [offset for offset in offsets if offset < len(table)]
+    names = names_at(image, table + b"\0", inside)
+    return Names.pack(["\0".join(name for name in names if _REGISTRY_LIKE.search(name.lower())).encode()])
 
 
 def printable_strings(image: Image, ranges: Iterable[tuple[int, int]]) -> Names:
