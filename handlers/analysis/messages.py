@@ -34,6 +34,8 @@ class CheckSource(Struct, frozen=True, tag=True, kw_only=True):
     base: dict[str, str]
     head: dict[str, str]
     tip: dict[str, str] | None
+    # The symlinks and submodules of the base and of the head, if known.
+    links: tuple[dict[str, str], dict[str, str]] | None = None
     config: Config
     deep: bool
 

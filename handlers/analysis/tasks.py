@@ -79,7 +79,8 @@ def _latest_release(project: str, filename: str, index: PackageIndex | None, *, 
 
 
 def _check_source(task: CheckSource, ask: Ask, index: PackageIndex | None) -> Report:
-    base, head = _ParentTree(task.base, ask), _ParentTree(task.head, ask)
+    base_links, head_links = task.links or (None, None)
+    base, head = _ParentTree(task.base, ask, base_links), _ParentTree(task.head, ask, head_links)
     tip = None if task.tip is None else _ParentTree(task.tip, ask)
     return check_source(base, head, task.config, tip=tip, deep=task.deep, index=index)
 
@@ -87,8 +88,9 @@ def _check_source(task: CheckSource, ask: Ask, index: PackageIndex | None) -> Re
 class _ParentTree:
     """A `SourceTree` whose blobs come from the parent."""
 
-    def __init__(self, files: Mapping[str, str], ask: Ask) -> None:
+    def __init__(self, files: Mapping[str, str], ask: Ask, links: Mapping[str, str] | None = None) -> None:
         self.files = files
+        self.links = links
         self._ask = ask
 
     def read(self, paths: Collection[str]) -> Mapping[str, bytes]:

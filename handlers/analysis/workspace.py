@@ -109,11 +109,17 @@ class Workspace:
         tip: Mapping[str, str] | None,
         deep: bool,
         fetch: FetchBlobs,
+        links: tuple[dict[str, str], dict[str, str]] | None = None,
         fresh: bool = False,
     ) -> Report:
         """Check two trees of paths and blob ids. `fetch` is asked for the blobs that are not in the cache."""
         task = CheckSource(
-            base=dict(base), head=dict(head), tip=None if tip is None else dict(tip), config=config, deep=deep
+            base=dict(base),
+            head=dict(head),
+            tip=None if tip is None else dict(tip),
+            links=links,
+            config=config,
+            deep=deep,
         )
         # The cache also holds the installation's other repositories, which this child has no business with.
         in_trees = {blob for tree in (base, head, tip or {}) for blob in tree.values()}

@@ -111,6 +111,11 @@ class IssueEvent(Struct, frozen=True):
     event: str = ""
     created_at: Time = UNKNOWN_TIME
 
+    @property
+    def changes_base(self) -> bool:
+        """By hand, or because the pull request that this one was stacked on has merged."""
+        return self.event in ("base_ref_changed", "automatic_base_change_succeeded")
+
 
 class TreeEntry(Struct, frozen=True):
     path: str

@@ -71,22 +71,24 @@ def _details(outcome: Outcome) -> str:
 
 def _annotations(outcome: Outcome) -> list[Fields]:
     """Only what the change did: marks on lines that were already so would be noise."""
-    findings = (
-        finding
-        for finding in in_order(outcome.report.findings)
-        if finding.status is Status.NEW and finding.path and finding.line and not finding.wheel
-    )
-    return [_annotation(finding, outcome.config.warn_only) for finding in findings][:_MOST_ANNOTATIONS]
+    marks: dict[object, Fields] = {}
+    for finding in in_order(outcome.report.findings):
+        place = (finding.caused_by or finding.built_by) if finding.wheel else finding
+        if finding.status is Status.NEW and place and place.path and place.line:
+            # Every wheel of a matrix has the fault, and one line is to blame.
+            key = (finding.rule, place.path, place.line, None if finding.wheel else finding.message)
+            marks.setdefault(key, _annotation(finding, place.path, place.line, outcome.config.warn_only))
+    return list(marks.values())[:_MOST_ANNOTATIONS]
 
 
-def _annotation(finding: Finding, warn_only: bool) -> Fields:
+def _annotation(finding: Finding, path: str, line: int, warn_only: bool) -> Fields:
     level = _LEVELS[finding.severity]
     lines = [finding.message, *([f"Fix: {finding.fix}"] if finding.fix else [])]
     return {
-        "path": finding.path,
-        "start_line": finding.line,
-        "end_line": finding.line,
+        "path": path,
+        "start_line": line,
+        "end_line": line,
         "annotation_level": "warning" if warn_only and level == "failure" else level,
         "title": finding.rule,
-        "message": "\n".join(plain(line[:_LONGEST_MESSAGE]) for line in lines),
+        "message": "\n".join(plain(text[:_LONGEST_MESSAGE]) for text in lines),
     }

@@ -91,7 +91,7 @@ class ActionsWheels:
         if started and isinstance(subject, PullRequest):
             with contextlib.suppress(Refused):
                 events = await self._inputs.session.api.issue_events(subject.number)
-                if any(event.event == "base_ref_changed" and event.created_at > min(started) for event in events):
+                if any(event.changes_base and event.created_at > min(started) for event in events):
                     return self._advice(
                         "they were built before the base branch was changed, so push to build them again"
                     )
@@ -114,10 +114,10 @@ class ActionsWheels:
         return builds[0]
 
     async def _build(self, run: Run) -> _Build:
-        not_begun = run.needs_approval or (run.status == "queued" and run.run_attempt == 1)
         fresh = bool(self._inputs.fresh & WHEEL_CHECKS)
         try:
-            content = RunContent() if not_begun else await self._artifacts.search(run, fresh=fresh)
+            # A run reads `queued` while any of its jobs waits for a runner, so that one may have wheels too.
+            content = RunContent() if run.needs_approval else await self._artifacts.search(run, fresh=fresh)
         except Refused as error:
             unlisted = Unchecked(f"artifacts of {run.title}", str(error), error.status != 404, WHEEL_CHECKS)
             content = RunContent(unopened=(unlisted,))

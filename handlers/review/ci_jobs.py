@@ -69,7 +69,7 @@ class _CiJobs:
     async def review(self, run: Run) -> CiReview:
         if run.finished and run.conclusion not in FAILED:
             return CiReview(Report(checks=frozenset({CI_JOBS})))
-        if not run.finished and run.status != "in_progress":
+        if run.needs_approval:
             return CiReview(running=1)
         try:
             jobs = await self._latest_jobs(run)

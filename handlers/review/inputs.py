@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from checks.config import Config
 from handlers.review.session import RepoSession
 from handlers.review.subject import Subject
+from handlers.review.trees import Listing
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -14,7 +15,21 @@ class ReviewInputs:
     merge_base: str
     # The base branch's newest commit.
     tip: str
+    # Of the head, the merge base and the tip, by commit.
+    trees: dict[str, Listing]
     config: Config
     deep: bool
     # The checks to analyse afresh.
     fresh: frozenset[str]
+
+    @property
+    def head(self) -> Listing:
+        return self.trees[self.subject.head_sha]
+
+    @property
+    def base(self) -> Listing:
+        return self.trees[self.merge_base]
+
+    @property
+    def changed_paths(self) -> set[str]:
+        return {path for path, _ in self.base.files.items() ^ self.head.files.items()}

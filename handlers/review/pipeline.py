@@ -11,6 +11,7 @@ from checks.catalog import CHECKS, CI_JOBS, WHEEL_CHECKS
 from checks.config import Config
 from checks.model import Report, Status, Unchecked, Verdict, merge
 from checks.report.context import PullContext, Reference
+from checks.source.build.source_files import moves_sources
 from checks.source.cmake.files import concerns_build
 from checks.triage import apply_config, decide
 from handlers.github.errors import Refused, Unavailable
@@ -20,10 +21,10 @@ from handlers.review.ci_jobs import review_ci_jobs
 from handlers.review.inputs import ReviewInputs
 from handlers.review.runs import Trunk, head_runs
 from handlers.review.session import RepoSession
-from handlers.review.settings import read_config
+from handlers.review.settings import Settings, read_settings
 from handlers.review.source import review_source
 from handlers.review.subject import PullRequest, Subject
-from handlers.review.trees import Files, files_of
+from handlers.review.trees import Listing, listing_of
 from handlers.review.wheels import review_wheels
 from handlers.work.concurrency import together
 from handlers.work.errors import Busy
@@ -71,8 +72,8 @@ async def review(
     try:
         merge_base, tip = await _locate(session, subject)
         trees = await _trees(session, subject.head_sha, merge_base, tip)
-        base, head = trees[merge_base], trees[subject.head_sha]
-        config, broken = (config, ()) if config else await read_config(session, trees[tip], base, head)
+        sides = (trees[commit].files for commit in (tip, merge_base, subject.head_sha))
+        config, broken, pending = Settings(config) if config else await read_settings(session, *sides)
     except Refused as error:
         return unreviewed(subject, config or Config(), str(error))
     inputs = ReviewInputs(
@@ -80,19 +81,21 @@ async def review(
         subject=subject,
         merge_base=merge_base,
         tip=tip,
+        trees=trees,
         config=config,
         deep=deep or (isinstance(subject, PullRequest) and config.deep.label.lower() in subject.labels),
         fresh=frozenset(request.checks or CHECKS) if request and not request.deep else frozenset(),
     )
     async with _turn(inputs):
-        outcome = await _judge(inputs, trees)
+        outcome = await _judge(inputs)
     report = merge([Report(unchecked=broken), outcome.report])
-    return replace(outcome, report=report, config_is_broken=any(item.blocking for item in broken))
+    context = replace(outcome.context, pending_ignores=pending)
+    return replace(outcome, report=report, context=context, config_is_broken=any(item.blocking for item in broken))
 
 
 async def config_in_force(session: RepoSession, subject: Subject) -> Config:
-    files = await files_of(session, (await _locate(session, subject))[1])
-    return (await read_config(session, files, files, files))[0]
+    files = (await listing_of(session, (await _locate(session, subject))[1])).files
+    return (await read_settings(session, files, files, files)).config
 
 
 def unreviewed(subject: Subject, config: Config, reason: str) -> Outcome:
@@ -100,12 +103,12 @@ def unreviewed(subject: Subject, config: Config, reason: str) -> Outcome:
     return Outcome(report=report, context=_context(subject, config), config=config, relevant=True)
 
 
-async def _judge(inputs: ReviewInputs, trees: dict[str, Files]) -> Outcome:
+async def _judge(inputs: ReviewInputs) -> Outcome:
     subject, config, trunk = inputs.subject, inputs.config, Trunk(inputs)
     runs, unlisted = await _runs(inputs)
     try:
         async with asyncio.TaskGroup() as group:
-            of_source = group.create_task(review_source(inputs, trees))
+            of_source = group.create_task(review_source(inputs))
             of_wheels = group.create_task(review_wheels(inputs, ActionsWheels(inputs, trunk, runs)))
             of_ci = group.create_task(review_ci_jobs(inputs, trunk, runs))
     except ExceptionGroup as errors:
@@ -117,6 +120,7 @@ async def _judge(inputs: ReviewInputs, trees: dict[str, Files]) -> Outcome:
     context = replace(
         _context(subject, config),
         merge_base=Reference(name=subject.base_branch, sha=inputs.merge_base),
+        tip_sha=inputs.tip,
         wheel_baselines=wheels.baselines,
         runs=wheels.found.runs,
         artifacts=wheels.found.downloads,
@@ -125,10 +129,10 @@ async def _judge(inputs: ReviewInputs, trees: dict[str, Files]) -> Outcome:
         jobs_running=ci.running,
         no_wheel_yet=wheels.found.not_started,
     )
-    base, head = trees[inputs.merge_base], trees[subject.head_sha]
     relevant = (
         wheels.found.concerns_wheels
-        or any(concerns_build(path) for path, _ in base.items() ^ head.items())
+        or any(map(concerns_build, inputs.changed_paths))
+        or moves_sources(inputs.base.files, inputs.head.files)
         or any(f.check != CI_JOBS and f.status in (Status.NEW, Status.UNCLASSIFIED) for f in report.findings)
         or any(item.blocking for item in (*source.unchecked, *unlisted.unchecked))
         or inputs.deep
@@ -155,9 +159,9 @@ async def _locate(session: RepoSession, subject: Subject) -> tuple[str, str]:
     return (await session.api.compare(subject.base_sha, subject.head_sha)).merge_base_commit.sha, subject.base_sha
 
 
-async def _trees(session: RepoSession, *commits: str) -> dict[str, Files]:
+async def _trees(session: RepoSession, *commits: str) -> dict[str, Listing]:
     distinct = list(dict.fromkeys(commits))
-    return dict(zip(distinct, await together(files_of(session, commit) for commit in distinct), strict=True))
+    return dict(zip(distinct, await together(listing_of(session, commit) for commit in distinct), strict=True))
 
 
 async def _runs(inputs: ReviewInputs) -> tuple[list[Run], Report]:

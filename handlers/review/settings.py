@@ -2,20 +2,26 @@
 
 import asyncio
 from functools import partial
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from checks.config import Config
+from checks.config import Config, Ignore
 from checks.config_file import CONFIG_PATHS, ConfigError, find_config
 from checks.model import Unchecked
 from handlers.review.session import RepoSession
 from handlers.review.trees import Files
 
 
-async def read_config(
-    session: RepoSession, tip: Files, base: Files, head: Files
-) -> tuple[Config, tuple[Unchecked, ...]]:
-    """The config in force, and what is wrong with it or with the one that the pull request proposes."""
+class Settings(NamedTuple):
+    config: Config
+    # What is wrong with it, or with the one that the pull request proposes.
+    problems: tuple[Unchecked, ...] = ()
+    # Those that the pull request adds.
+    pending_ignores: tuple[Ignore, ...] = ()
+
+
+async def read_settings(session: RepoSession, tip: Files, base: Files, head: Files) -> Settings:
     at_tip = await _parse(session, tip)
     edited = any(base.get(path) != head.get(path) for path in CONFIG_PATHS)
     proposed = await _parse(session, head) if edited else at_tip
@@ -27,7 +33,9 @@ async def read_config(
         # It leaves no check in doubt, as it is not the one in force.
         problem = _problem(proposed, "this pull request's config is broken", True)
         problems.append(replace(problem, checks=frozenset({"config"})))
-    return at_tip if isinstance(at_tip, Config) else Config(), tuple(problems)
+    config = at_tip if isinstance(at_tip, Config) else Config()
+    ignores = proposed.ignore if isinstance(proposed, Config) else ()
+    return Settings(config, tuple(problems), tuple(entry for entry in ignores if entry not in config.ignore))
 
 
 async def _parse(session: RepoSession, files: Files) -> Config | ConfigError:

@@ -6,9 +6,12 @@ import logging
 import tarfile
 import zlib
 from collections.abc import Collection, Mapping
+from functools import partial
 from pathlib import Path
 
-from checks.tree import is_blob
+from msgspec import Struct
+
+from checks.tree import LINK_MODES, is_blob
 from handlers.github.errors import Refused, Unavailable
 from handlers.github.types import Tree
 from handlers.review.session import RepoSession
@@ -30,11 +33,17 @@ _LARGEST_UNPACKED = 4 << 30
 _LARGEST_FILE = 8 << 20
 
 
-async def files_of(session: RepoSession, commit: str) -> Files:
-    return await session.memo(f"tree/{commit}", dict[str, str], lambda: _list_files(session, commit))
+class Listing(Struct, frozen=True):
+    files: Files
+    # Each symlink's and submodule's path and git mode.
+    links: dict[str, str]
 
 
-async def _list_files(session: RepoSession, commit: str) -> Files:
+async def listing_of(session: RepoSession, commit: str) -> Listing:
+    return await session.memo(f"tree/{commit}", Listing, lambda: _list_files(session, commit))
+
+
+async def _list_files(session: RepoSession, commit: str) -> Listing:
     calls = 0
 
     async def listing(sha: str, *, recursive: bool) -> Tree:
@@ -44,33 +53,35 @@ async def _list_files(session: RepoSession, commit: str) -> Files:
             raise Refused(f"the repository's files cannot be listed in {_MOST_TREE_CALLS} calls")
         return await session.api.tree(sha, recursive=recursive)
 
-    async def walk(sha: str) -> Files:
+    async def walk(sha: str) -> Listing:
         whole = await listing(sha, recursive=True)
         if not whole.truncated:
-            return _regular_files(whole)
+            return _entries(whole)
         level = await listing(sha, recursive=False)
         if level.truncated:
             raise Refused("a folder holds more files than GitHub will list")
-        files = _regular_files(level)
+        found = _entries(level)
         for entry in (entry for entry in level.tree if entry.type == "tree"):
             # Two commits share most of their folders.
-            inside = await session.recall(f"tree/{entry.sha}", dict[str, str])
-            if inside is None:
-                await session.remember(f"tree/{entry.sha}", inside := await walk(entry.sha))
-            files |= {f"{entry.path}/{path}": blob for path, blob in inside.items()}
-        return files
+            inside = await session.memo(f"tree/{entry.sha}", Listing, partial(walk, entry.sha))
+            found.files.update({f"{entry.path}/{path}": blob for path, blob in inside.files.items()})
+            found.links.update({f"{entry.path}/{path}": mode for path, mode in inside.links.items()})
+        return found
 
     return await walk(commit)
 
 
-def _regular_files(tree: Tree) -> Files:
-    return {e.path: e.sha for e in tree.tree if e.type == "blob" and e.mode.startswith(_REGULAR_FILE)}
+def _entries(tree: Tree) -> Listing:
+    return Listing(
+        {e.path: e.sha for e in tree.tree if e.type == "blob" and e.mode.startswith(_REGULAR_FILE)},
+        {e.path: e.mode for e in tree.tree if e.mode in LINK_MODES},
+    )
 
 
 class Blobs:
     """Fetches blobs of the given commits. A tarball is only transport: a file in it counts if it has the blob's id."""
 
-    def __init__(self, session: RepoSession, trees: Mapping[str, Files], folder: Path) -> None:
+    def __init__(self, session: RepoSession, trees: Mapping[str, Listing], folder: Path) -> None:
         self._session = session
         self._trees = trees
         self._folder = folder
@@ -80,9 +91,10 @@ class Blobs:
 
     async def fetch(self, ids: Collection[str]) -> Mapping[str, bytes]:
         found: dict[str, bytes] = {}
-        for commit, files in self._trees.items():
+        for commit, tree in self._trees.items():
             missing = set(ids) - found.keys()
-            found |= await self._from_tarball(commit, {path: blob for path, blob in files.items() if blob in missing})
+            wanted = {path: blob for path, blob in tree.files.items() if blob in missing}
+            found |= await self._from_tarball(commit, wanted)
         for one in await together(self._singly(blob) for blob in ids if blob not in found):
             found |= one
         return found

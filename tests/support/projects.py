@@ -10,6 +10,8 @@ PROJECT = {
     "CMakeLists.txt": _ROOT.format("engine"),
     "app/CMakeLists.txt": "add_executable(app main.c)\ntarget_link_libraries(app PRIVATE engine)\n",
     "README.md": "A project.\n",
+    "a.c": "int engine;\n",
+    "app/main.c": "int main;\n",
 }
 HALF_A_RENAME = {"CMakeLists.txt": _ROOT.format("motor")}
 HARMLESS = {"CMakeLists.txt": PROJECT["CMakeLists.txt"] + "# a remark\n"}

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from bot.demo.standin.world import Json
-from checks.tree import SourceTree, blob_id
+from checks.tree import LINK_MODES, SUBMODULE, SourceTree, blob_id, links_of
 
 # Changes to make (None deletes a file), or a whole tree.
 Files = Mapping[str, str | bytes | None] | SourceTree
@@ -18,7 +18,7 @@ class Commit:
     sha: str
     parents: tuple[str, ...]
     date: str
-    # Each path's blob id.
+    # Each path's blob id, or for a symlink or submodule, its mode.
     files: Mapping[str, str]
 
 
@@ -40,6 +40,7 @@ class History:
         else:
             tree = dict(files.files)
             self._sources.update({blob: (files, path) for path, blob in tree.items()})
+            tree |= links_of(files) or {}
         sha = sha or _hash(repr((parents, date, len(self.commits))).encode())
         self.commits[sha] = Commit(sha, parents, date, tree)
         return sha
@@ -86,6 +87,9 @@ class History:
             folder, nested, rest = path.partition("/")
             if nested:
                 folders.setdefault(folder, {})[rest] = blob
+            elif blob in LINK_MODES:
+                kind = "commit" if blob == SUBMODULE else "blob"
+                yield {"path": prefix + path, "mode": blob, "type": kind, "sha": _hash(path.encode())}
             else:
                 yield {"path": prefix + path, "mode": "100644", "type": "blob", "sha": blob}
         for folder, inside in folders.items():
