@@ -178,6 +178,8 @@ class Report(Struct, frozen=True, kw_only=True):
     needs_person: tuple[str, ...] = ()
     # Wheel builds that have not finished.
     awaiting: tuple[Link, ...] = ()
+    # Those of `checks` that judged the source.
+    source_checks: frozenset[str] = frozenset()
 
 
 def merge(reports: Iterable[Report]) -> Report:
@@ -194,4 +196,5 @@ def merge(reports: Iterable[Report]) -> Report:
         patch=b"".join(part.patch for part in parts),
         needs_person=tuple(case for part in parts for case in part.needs_person),
         awaiting=tuple(link for part in parts for link in part.awaiting),
+        source_checks=frozenset(check for part in parts for check in part.source_checks),
     )

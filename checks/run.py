@@ -50,6 +50,7 @@ class _Evidence(NamedTuple):
             findings=tuple(findings),
             unchecked=tuple(dict.fromkeys((*self.unchecked, *causes))),
             checks=frozenset(rule.check for rule in self.rules),
+            source_checks=frozenset(rule.check for rule in self.rules if rule.input in SOURCE_INPUTS),
             deep=tuple(self.coverage),
         )
 

@@ -38,12 +38,18 @@ def fenced(text: str, language: str = "") -> str:
     return f"{fence}{language}\n{text.removesuffix(chr(10))}\n{fence}"
 
 
-def anchor(label: str, url: str) -> str:
+def folded(summary: str, content: str) -> str:
+    """`summary` is HTML, so it holds our own words only."""
+    return f"<details><summary>{summary}</summary>\n\n{content}\n\n</details>"
+
+
+def anchor(label: str, url: str, title: str | None = "") -> str:
     """A Markdown link around a label that is already Markdown; the bare label unless the address is http(s)."""
     if not url.startswith(("https://", "http://")):
         return label
     address = re.sub(r"[^\w:/?#=&%.~+@,-]", _percent_encode, url, flags=re.ASCII)
-    return f"[{label}]({address})"
+    tooltip = f' "{title}"' if title and re.fullmatch(r"[\w./+-]{1,400}", title, re.ASCII) else ""
+    return f"[{label}]({address}{tooltip})"
 
 
 def _spell(character: str) -> str:

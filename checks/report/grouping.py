@@ -23,7 +23,7 @@ class Section(Enum):
     NOTES = "Notes"
     FIXED = "Fixed"
     INHERITED = "Warnings and notes that the base has too"
-    IGNORED = "Ignored by the config"
+    IGNORED = "Ignored or waived"
 
 
 _ERROR_SECTIONS = {
@@ -44,9 +44,14 @@ class Spot(Struct, frozen=True):
 
 
 class Group(Struct, frozen=True):
-    rule: str
+    """One row: one thing to fix."""
+
     summary: str
     spots: tuple[Spot, ...]
+
+    @property
+    def rules(self) -> list[str]:
+        return list(dict.fromkeys(spot.finding.rule for spot in self.spots))
 
     @property
     def fixes(self) -> list[str]:
@@ -85,10 +90,19 @@ def sections(findings: Iterable[Finding]) -> dict[Section, list[Group]]:
     rows: defaultdict[tuple[Section, str, str], list[Finding]] = defaultdict(list)
     for finding in in_order(findings):
         rows[section_of(finding), finding.rule, finding.summary].append(finding)
-    grouped: dict[Section, list[Group]] = {}
+    by_cause: defaultdict[tuple[Section, object], list[Finding]] = defaultdict(list)
     for (section, rule, summary), members in rows.items():
-        grouped.setdefault(section, []).append(Group(rule, summary, _spots(members)))
+        by_cause[section, _renamed_at(members) or (rule, summary)] += members
+    grouped: dict[Section, list[Group]] = {}
+    for (section, _), members in by_cause.items():
+        grouped.setdefault(section, []).append(Group(members[0].summary, _spots(members)))
     return grouped
+
+
+def _renamed_at(findings: list[Finding]) -> tuple[str, bool] | None:
+    """The line of a rename, if that is their one cause. Finishing it is one job, whichever rules found the uses."""
+    lines = {(place.position, place.at_base) for finding in findings for place in finding.related[:1]}
+    return lines.pop() if findings[0].check == "target-rename" and len(lines) == 1 else None
 
 
 def location(finding: Finding) -> str:

@@ -9,7 +9,7 @@ from checks.report.grouping import Section, sections
 def headline(report: Report, verdict: Verdict, context: PullContext | None = None) -> str:
     rows = {section: len(groups) for section, groups in sections(report.findings).items()}
     new, unclassified = rows.get(Section.NEW, 0), rows.get(Section.UNCLASSIFIED, 0)
-    unrelated = rows.get(Section.BROKEN_TRUNK, 0) + rows.get(Section.FLAKY, 0)
+    inherited, flaky = rows.get(Section.BROKEN_TRUNK, 0), rows.get(Section.FLAKY, 0)
     running = context.jobs_running if context else 0
     unchecked = sum(item.blocking for item in report.unchecked)
 
@@ -28,11 +28,12 @@ def headline(report: Report, verdict: Verdict, context: PullContext | None = Non
     elif context and context.no_wheel_yet:
         icon, lead = "⚪", "No new failures, but no wheel built so far"
     else:
-        icon, lead = "✅", "No new failures" if unrelated else "No failures"
+        icon, lead = "✅", "No new failures" if inherited or flaky else "No failures"
 
     tallies = (
         (unclassified, count(unclassified, "unclassified failure")),
-        (unrelated, f"{unrelated} unrelated"),
+        (inherited, f"{inherited} broken on trunk"),
+        (flaky, f"{flaky} flaky"),
         (unchecked, f"{count(unchecked, 'item')} not checked"),
         (running, f"{count(running, 'CI job')} pending"),
         (rows.get(Section.WARNINGS), count(rows.get(Section.WARNINGS, 0), "warning")),

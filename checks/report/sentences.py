@@ -1,11 +1,23 @@
 """Sentences that the text and Markdown reports share. Names in them are marked with `code()`."""
 
+import re
 from collections.abc import Sequence
 
 from checks.model import Report, WheelChange
 from checks.phrases import and_more, count
 
 _NAMES_SHOWN = 6
+# It ends at a full stop outside the marks of `code()`.
+_SENTENCE = re.compile(r"(?=\S)(?:`[^`]*`|[^.]|\.(?! [A-Z`]))*\.?", re.DOTALL)
+
+
+def common_sentences(messages: Sequence[str]) -> list[str]:
+    first, *rest = map(_SENTENCE.findall, dict.fromkeys(messages))
+    return [sentence for sentence in first if all(sentence in other for other in rest)]
+
+
+def without(message: str, sentences: Sequence[str]) -> str:
+    return " ".join(sentence for sentence in _SENTENCE.findall(message) if sentence not in sentences)
 
 
 def coverage(report: Report, *, of_pull: bool = False) -> str:

@@ -44,15 +44,16 @@ def render_text(report: Report, verdict: Verdict, *, color: bool = False) -> str
 def _group(group: Group, section: Section, wheel_count: int) -> Iterator[str]:
     brief = section in (Section.FIXED, Section.IGNORED, Section.INHERITED)
     spots = group.spots if section in FAILURES else group.spots[:_MINOR_SPOTS]
-    yield f"  [{group.rule}] {group.summary}"
+    yield f"  [{', '.join(group.rules)}] {group.summary}"
     for sentence, alike in groupby(spots, lambda spot: spot.finding.message + _evidence(spot.finding)):
         yield from (f"    - {location(s.finding) or s.finding.subject}{_wheels(s, wheel_count)}" for s in alike)
         if not brief:
             yield f"      | {sentence}"
+    yield from (f"    Reason: {reason}" for reason in dict.fromkeys(spot.finding.reason for spot in spots) if reason)
     if len(spots) < len(group.spots):
         yield f"    - and {more(len(group.spots) - len(spots))}; --format json lists all"
     if not brief:
-        yield from (f"    Fix: {fix}" for fix in Group(group.rule, group.summary, spots).fixes)
+        yield from (f"    Fix: {fix}" for fix in Group(group.summary, spots).fixes)
 
 
 def _wheels(spot: Spot, wheel_count: int) -> str:

@@ -84,3 +84,17 @@ def test_a_disabled_check_leaves_no_trace():
     assert apply_config(report, Config(disable=("rpath",))) == Report(
         unchecked=unchecked[1:], checks=frozenset({"dependency"})
     )
+
+
+@pytest.mark.parametrize(
+    ("severity", "level", "levels", "verdict"),
+    [
+        (Severity.WARNING, "error", ["error"], Verdict.FAIL),
+        (Severity.ERROR, "warning", ["warning"], Verdict.PASS),
+        (Severity.ERROR, "off", [], Verdict.PASS),
+    ],
+)
+def test_the_config_sets_a_rule_s_level(severity, level, levels, verdict):
+    other = finding(rule="escaping-path", severity=Severity.NOTE)
+    report = apply_config(Report(findings=(finding(severity=severity), other)), Config(severity={"build-path": level}))
+    assert ([one.severity for one in report.findings], decide(report)) == ([*levels, "note"], verdict)

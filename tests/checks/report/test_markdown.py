@@ -1,10 +1,13 @@
+import re
+
 import pytest
 
 from checks.catalog import WHEEL_CHECKS
-from checks.model import Link, Place, Report, Severity, Status, Unchecked, WheelChange
+from checks.config import Config, Ignore
+from checks.model import Link, Place, Report, Severity, Since, Status, Unchecked, WheelChange
 from checks.report.context import MARKER, PullContext, Reference
 from checks.report.markdown import MAX_BYTES, render_markdown
-from checks.triage import decide
+from checks.triage import apply_config, decide
 from tests.support.findings import Rendered, finding
 
 SITE = "https://github.test/o/r"
@@ -23,8 +26,8 @@ def comment(*findings, context=None, **fields):
     [
         (comment(), "✅ You can merge: no failures"),
         (comment(finding(severity=Severity.WARNING)), "✅ You can merge: no failures, 1 warning"),
-        (comment(INHERITED), "✅ You can merge: no new failures, 1 unrelated"),
-        (comment(finding("a"), finding("b"), INHERITED), "❌ 1 new failure, 1 unrelated"),
+        (comment(INHERITED), "✅ You can merge: no new failures, 1 broken on trunk"),
+        (comment(finding("a"), finding("b"), INHERITED), "❌ 1 new failure, 1 broken on trunk"),
         (comment(finding(rule="job-failed")), "❌ 1 new failure"),
         (comment(finding(), context={"warn_only": True}), "⚠️ 1 new failure (warn-only: not blocking)"),
         (comment(awaiting=(Link("wheels", SITE),)), "⏳ Waiting for 1 wheel build"),
@@ -34,7 +37,7 @@ def comment(*findings, context=None, **fields):
         (comment(checks=frozenset()), "⚪ Nothing to check"),
         (
             comment(finding(rule="job-failed", status=Status.UNCLASSIFIED), INHERITED),
-            "⚠️ Could not tell whose fault, 1 unclassified failure, 1 unrelated",
+            "⚠️ Could not tell whose fault, 1 unclassified failure, 1 broken on trunk",
         ),
     ],
     ids=lambda value: value if len(value) < 100 else "",
@@ -56,12 +59,14 @@ def test_a_rebase_is_advised_only_when_the_tip_has_the_cure():
 
 
 def test_a_check_without_evidence_is_never_ticked():
-    def row(**fields):
-        return next(line for line in comment(**fields).split("\n") if "not run" in line)
+    def row(check="rpath", **fields):
+        return next(line for line in comment(**fields).split("\n") if line.startswith(f"| {check} "))
 
-    assert row() == "| ✅ | ✅ | ✅ | not run | ✅ | not run |"
-    assert "✅" not in row(unchecked=(Unchecked("a.whl", "cut", checks=WHEEL_CHECKS),))
-    assert "✅" not in row(awaiting=(Link("wheels", SITE),))
+    assert row() == "| rpath | ✅ | not run |"
+    assert row("target-rename") == "| target-rename |  | not run |"
+    assert row(wheels=(), source_checks=WHEEL_CHECKS) == "| rpath | not run | ✅ |"
+    assert row(unchecked=(Unchecked("a.whl", "cut", checks=WHEEL_CHECKS),)) == "| rpath | ❔ incomplete | not run |"
+    assert row(awaiting=(Link("wheels", SITE),)) == "| rpath | ⏳ waiting | not run |"
 
 
 def test_source_lines_are_linked_at_their_own_commit():
@@ -117,4 +122,80 @@ def test_wheel_changes_name_size_and_needs():
 
 def test_a_sentence_that_several_files_share_is_said_once():
     body = comment(finding("a.so"), finding("b.so", message="Another."), finding("c.so"))
-    assert "Each of a.so, c.so: It searches /build.\nb.so: Another.\n" in Rendered(body).text
+    assert "a.so, c.so: It searches /build.\nb.so: Another.\n" in Rendered(body).text
+
+
+def unfolded(body):
+    return Rendered(re.sub(r"</summary>.*?</details>", "</summary></details>", body, flags=re.DOTALL)).text
+
+
+def test_what_happens_and_the_fix_come_once_and_before_the_files():
+    messages = {f"pkg/deep/folder/_m{n}.cpython-311-darwin.so": f"It has `t. {n}`. The import fails." for n in range(7)}
+    body = comment(*(finding(path, message=message, wheel="p.whl") for path, message in messages.items()))
+    assert body.count("The import fails.") == body.count("Install before packaging.") == 1
+    assert "The import fails.\nFix: Install before packaging.\n_m0, _m1, _m2, _m3, _m4\n2 more" in unfolded(body)
+    assert "pkg/deep/folder/_m6.cpython-311-darwin.so: It has t. 6." in Rendered(body).text
+
+
+def test_short_names_tell_namesakes_apart():
+    paths = [f"package/{folder}/native/libcore.so" for folder in ("audio", "video")]
+    assert "audio/native/libcore.so, video/native/libcore.so" in unfolded(
+        comment(*(finding(p, wheel="w") for p in paths))
+    )
+
+
+def test_one_rename_is_one_row_and_the_headline_counts_rows():
+    def use(rule, path, renamed_at):
+        place = Place("renamed at", "CMakeLists.txt", renamed_at)
+        return finding(path, rule=rule, line=2, summary=f"{rule} {renamed_at}", related=(place,))
+
+    uses = use("stale-target", "a.cmake", 4), use("stale-artifact", "pack.sh", 4), use("stale-target", "b.cmake", 9)
+    text = unfolded(comment(*uses))
+    assert "2 new failures" in text
+    assert re.findall(r"^\d\. .*", text, re.MULTILINE) == [
+        "1. stale-target 4 stale-target, stale-artifact",
+        "2. stale-target 9 stale-target",
+    ]
+
+
+def test_a_warning_is_not_folded_away_under_you_can_merge():
+    warning = finding("bin/tool", severity=Severity.WARNING, message="The program does not start.")
+    assert "does not start" in unfolded(comment(warning, INHERITED))
+    assert "does not start" not in unfolded(comment(warning, finding()))
+
+
+@pytest.mark.parametrize(
+    ("since", "words"),
+    [
+        (Since(sha=BASE, pull=12), "broken trunk since b578b2e (#12)."),
+        (Since(sha=BASE, or_earlier=True), "broken trunk older than the builds searched, back to b578b2e."),
+    ],
+)
+def test_broken_trunk_says_since_when(since, words):
+    assert words in unfolded(comment(finding(status=Status.BROKEN_TRUNK, since=since)))
+
+
+def test_the_reproduce_line_names_the_baselines():
+    built = {"wheel_baselines": (Reference(name="main", sha=BASE, url=f"{SITE}/run"),), "tip_sha": "7" * 40}
+    text = unfolded(comment(context=built, cmake_files=2))
+    assert "wheeltapper wheel dist/ --base base/ (with" in text
+    assert "wheeltapper cmake --base 777777777777\n" in text
+    assert "dist/ --base-release" in comment(context={"wheel_baselines": (Reference(name="pkg 1.0"),)})
+
+
+def test_an_ignored_finding_shows_its_reason_as_text():
+    config = Config(ignore=(Ignore("rpath", reason="only <b>tests</b> @all"),))
+    page = Rendered(comment(*apply_config(Report(findings=(finding(),)), config).findings))
+    assert "Reason: only <b>tests</b> @all" in page.text
+    assert "@all" not in page.text_outside_code
+
+
+def test_a_pull_request_s_own_ignore_is_explained_only_where_it_would_apply():
+    assert "not in force yet" in comment(finding(), context={"pending_ignores": (Ignore("build-path"),)})
+    assert "not in force" not in comment(finding(), context={"pending_ignores": (Ignore("absolute-path"),)})
+
+
+def test_a_patch_is_shown_only_if_it_is_plain_text():
+    assert "```diff\n-a\n+\tb\n```" in comment(finding(), patch=b"-a\n+\tb\n")
+    for patch in (b" ::error::x\n", b"+" + MARKER.encode(), b"+\xe9\n"):
+        assert "Patch" not in comment(finding(), patch=patch)

@@ -1,0 +1,54 @@
+"""The table of what was checked. A check passes only for the kinds of input that it had."""
+
+from collections.abc import Iterator
+
+from checks.catalog import CHECKS, CI_JOBS, SOURCE_CHECKS, WHEEL_CHECKS
+from checks.model import Report, Unchecked
+from checks.phrases import count
+from checks.report.grouping import Group, Section
+
+_MARKS = {
+    Section.NEW: "❌ {} new",
+    Section.UNCLASSIFIED: "❔ {} unclassified",
+    Section.BROKEN_TRUNK: "⚠️ {} on trunk",
+    Section.FLAKY: "⚠️ {} flaky",
+}
+
+
+def checks_table(report: Report, grouped: dict[Section, list[Group]]) -> str:
+    rows = [("Check", "Wheels", "Source"), ("---", ":-:", ":-:")]
+    for check in CHECKS:
+        wheels = _cell(check, report, grouped, of_wheels=True) if check in WHEEL_CHECKS else ""
+        source = _cell(check, report, grouped, of_wheels=False) if check in SOURCE_CHECKS else ""
+        if wheels or source:
+            rows.append((check, wheels, source))
+    jobs = _cell(CI_JOBS, report, grouped, of_wheels=False)
+    table = "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    return table if jobs == "not run" else f"{table}\n\nCI jobs: {jobs}"
+
+
+def _cell(check: str, report: Report, grouped: dict[Section, list[Group]], *, of_wheels: bool) -> str:
+    def rows(section: Section) -> int:
+        firsts = (group.spots[0].finding for group in grouped.get(section, ()))
+        return sum(first.check == check and bool(first.wheel) == of_wheels for first in firsts)
+
+    marks = [text.format(rows(section)) for section, text in _MARKS.items() if rows(section)]
+    if report.awaiting and of_wheels:
+        marks.append("⏳ waiting")
+    elif any(of_wheels in _sides(item, check) for item in report.unchecked if item.blocking):
+        marks.append("❔ incomplete")
+    if marks:
+        return ", ".join(marks)
+    had_input = bool(report.wheels) if of_wheels else check in report.source_checks or check not in WHEEL_CHECKS
+    if not (had_input and check in report.checks):
+        return "not run"
+    return f"✅ {count(rows(Section.WARNINGS), 'warning')}" if rows(Section.WARNINGS) else "✅"
+
+
+def _sides(item: Unchecked, check: str) -> Iterator[bool]:
+    """True if it leaves the check's wheel side in doubt, and False for its other side."""
+    if check in item.checks or not (item.checks or check == CI_JOBS):
+        if item.checks != SOURCE_CHECKS:
+            yield True
+        if check == CI_JOBS or item.checks - {CI_JOBS} != WHEEL_CHECKS:
+            yield False

@@ -1,0 +1,99 @@
+"""One row of the comment: what is wrong, what happens, the fix, and then the files."""
+
+from collections.abc import Iterator, Sequence
+
+from checks.model import Place, code
+from checks.phrases import and_more, more
+from checks.report.escape import anchor, folded, prose
+from checks.report.file_names import short_names
+from checks.report.grouping import Group, Spot
+from checks.report.markdown_links import Links
+from checks.report.sentences import common_sentences, short_wheel_name, without
+
+_FILES_UNFOLDED = 5
+_MESSAGES_UNFOLDED = 3
+_FIXES_SHOWN = 3
+_WHEELS_NAMED = 3
+# A check run's summary, unlike a comment, joins lines that end without this.
+_LINE_BREAK = "  \n"
+
+
+class Row:
+    def __init__(self, group: Group, links: Links, wheel_count: int) -> None:
+        self._group, self._links, self._wheel_count = group, links, wheel_count
+        self._short = short_names(spot.finding.path for spot in group.spots if spot.wheels and spot.finding.path)
+        first, *rest = (spot.finding.related for spot in group.spots)
+        self._shared_places = [place for place in first[:3] if all(place in related for related in rest)]
+
+    def full(self, number: str, explained: int, note: str = "") -> str:
+        """Only so many places are `explained`; the others are named."""
+        spots = self._group.spots
+        common = common_sentences([spot.finding.message for spot in spots])
+        lines = [f"**{number}{prose(self._group.summary).strip()}** {self._rules()}"]
+        context = "; ".join(filter(None, (*map(self._links.place, self._shared_places), note)))
+        lines.append(" ".join(filter(None, (prose(" ".join(common)), context and f"({context})"))))
+        if fixes := self._group.fixes[: min(_FIXES_SHOWN, explained)]:
+            lines.append(f"**Fix:** {' '.join(map(prose, fixes))}")
+        particulars = self._particulars(spots[:explained], common)
+        if (
+            any(particulars)
+            and len(particulars) <= _MESSAGES_UNFOLDED
+            and len(spots) <= min(explained, _FILES_UNFOLDED)
+        ):
+            blocks = [self._bullets(particulars, short=True)]
+        else:
+            names = self._names(spots)
+            lines.append(", ".join(names[:_FILES_UNFOLDED]))
+            rest = names[_FILES_UNFOLDED:]
+            blocks = [folded(more(len(rest)), ", ".join(rest))] if rest else []
+            blocks += [folded("Details for each", self._bullets(particulars, short=False))] * any(particulars)
+        return "\n\n".join([_LINE_BREAK.join(filter(None, lines)), *blocks])
+
+    def brief(self) -> str:
+        """For what needs no fixing."""
+        spots = self._group.spots
+        reasons = [prose(reason) for reason in dict.fromkeys(spot.finding.reason for spot in spots) if reason]
+        names = ", ".join(self._names(spots))
+        title = f"- {prose(self._group.summary)} {self._rules()}" + (f": {names}" if names else "")
+        return "\n  - ".join([title, *(f"Reason: {reason}" for reason in reasons[:_FIXES_SHOWN])])
+
+    def _rules(self) -> str:
+        return ", ".join(f"`{rule}`" for rule in self._group.rules)
+
+    def _particulars(self, spots: Sequence[Spot], common: Sequence[str]) -> dict[str, list[Spot]]:
+        """Each different thing that is left to say, with the places that it is true of."""
+        found: dict[str, list[Spot]] = {}
+        for spot in spots:
+            finding = spot.finding
+            evidence = [self._links.place(place) for place in finding.related[:3] if place not in self._shared_places]
+            evidence += [anchor(prose(link.label), link.url) for link in finding.links[:4]]
+            text = prose(without(finding.message, common)) + (f" ({', '.join(evidence)})" if evidence else "")
+            found.setdefault(text.strip(), []).append(spot)
+        return found
+
+    def _bullets(self, particulars: dict[str, list[Spot]], *, short: bool) -> str:
+        pairs = ((", ".join(self._names(spots, short=short)), text) for text, spots in particulars.items())
+        return "\n".join(f"- {': '.join(filter(None, pair))}" for pair in pairs if any(pair))
+
+    def _names(self, spots: Sequence[Spot], *, short: bool = True) -> list[str]:
+        return list(dict.fromkeys(filter(None, (self._name(spot, short) for spot in spots))))
+
+    def _name(self, spot: Spot, short: bool) -> str:
+        finding = spot.finding
+        if not finding.path:
+            is_told_apart = len({other.finding.subject for other in self._group.spots[:2]}) > 1
+            name = prose(code(finding.subject)) * is_told_apart
+        else:
+            name = self._links.finding(finding, self._short.get(finding.path, "") if short else "")
+        remarks = "; ".join(self._remarks(spot, finding.caused_by or finding.built_by))
+        return f"{name} ({remarks})" if name and remarks else name or remarks
+
+    def _remarks(self, spot: Spot, source: Place | None) -> Iterator[str]:
+        if source:
+            yield self._links.place(source)
+        if spot.wheels and self._wheel_count > 1:
+            if len(spot.wheels) == self._wheel_count:
+                yield f"all {self._wheel_count} wheels"
+            else:
+                names = and_more(spot.wheels, _WHEELS_NAMED, lambda wheel: prose(code(short_wheel_name(wheel))))
+                yield f"{len(spot.wheels)} of {self._wheel_count} wheels: {names}"
