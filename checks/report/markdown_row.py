@@ -29,9 +29,9 @@ class Row:
         """Only so many places are `explained`; the others are named."""
         spots = self._group.spots
         common = common_sentences([spot.finding.message for spot in spots])
-        lines = [f"**{number}{prose(self._group.summary).strip()}** {self._rules()}"]
         context = "; ".join(filter(None, (*map(self._links.place, self._shared_places), note)))
-        lines.append(" ".join(filter(None, (prose(" ".join(common)), context and f"({context})"))))
+        title = f"**{number}{prose(self._group.summary).strip()}** {self._rules()}"
+        lines = [title + f" ({context})" * bool(context), prose(" ".join(common))]
         if fixes := self._group.fixes[: min(_FIXES_SHOWN, explained)]:
             lines.append(f"**Fix:** {' '.join(map(prose, fixes))}")
         particulars = self._particulars(spots[:explained], common)

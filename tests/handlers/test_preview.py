@@ -57,7 +57,7 @@ def test_the_latest_release_can_be_the_baseline(github, repository, needing):
 
     comment = wheeltapper("pr", "acme/widgets", 1, env=variables | index).stdout
 
-    assert "## ❌ 1 new failure, 1 unrelated" in comment and "`pkg 0.9` (the latest release)" in comment
+    assert "## ❌ 1 new failure, 1 broken on trunk" in comment and "`pkg 0.9` (the latest release)" in comment
 
     offline = wheeltapper("pr", "acme/widgets", 1, env=variables | index | {"WHEELTAPPER_OFFLINE": "true"}).stdout
 
