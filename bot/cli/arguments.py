@@ -40,7 +40,9 @@ def parser() -> argparse.ArgumentParser:
 
     wheel = command("wheel", commands.wheel, "check built wheels")
     wheel.add_argument("wheels", metavar="WHEEL", type=Path, nargs="+", help="a wheel, a folder or an artifact zip")
-    wheel.add_argument("--base", metavar="WHEEL", type=Path, action="append", help="what to compare with; repeatable")
+    base = wheel.add_mutually_exclusive_group()
+    base.add_argument("--base", metavar="WHEEL", type=Path, action="append", help="what to compare with; repeatable")
+    base.add_argument("--base-release", action="store_true", help="compare with the previous final release")
     _index_flags(wheel)
     _report_flags(wheel)
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from bot.cli.output import EXIT_STATUS, complain, complain_of_unchecked, progress_bar, show, write
 from checks.config import Config
 from checks.config_file import CONFIG_PATHS, find_config, parse_config
-from checks.model import InputError, Progress, Unchecked
+from checks.model import InputError, Progress, Report, Unchecked, merge
 from checks.triage import apply_config, decide
 
 if TYPE_CHECKING:
@@ -34,8 +34,15 @@ def wheel(options: Namespace) -> int:
         head = _read_wheels(options.wheels, options.deep, progress)
         base = _read_wheels(options.base, options.deep, progress) if options.base else None
         index = _index(options, config, progress)
+        lacking: tuple[Unchecked, ...] = ()
+        if options.base_release:
+            from checks.wheel.releases import previous_release
+
+            if index is None:
+                raise InputError("--base-release needs an index: with --offline, give --find-links")
+            base, lacking = previous_release(head, index, deep=options.deep, progress=progress)
         report = check_wheels(head, base, config, deep=options.deep, index=index, progress=progress)
-    report = apply_config(report, config)
+    report = apply_config(merge([report, Report(unchecked=lacking)]), config)
     return show(report, decide(report, blame_unclassified=True), options.format)
 
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
+from packaging.version import Version
 
 from checks.index import urls
 from checks.index.cache import DiskCache, default_folder
@@ -91,6 +92,9 @@ class _Index:
 
     def wheels(self, requirement: Requirement, environment: Environment) -> Sequence[IndexedWheel]:
         return [release.wheel for release in self.releases(requirement, environment) if release.wheel]
+
+    def release_before(self, project: str, version: Version) -> Sequence[IndexedWheel]:
+        return self._project(canonicalize_name(project)).release_before(version)
 
     def requires(self, wheel: IndexedWheel) -> tuple[Requirement, ...]:
         return self._requirements(wheel)

@@ -48,6 +48,17 @@ class Project:
         finals = [release for release in releases if not release.version.is_prerelease]
         return finals if any(release.installable for release in finals) else releases
 
+    def release_before(self, head: Version) -> list[IndexedWheel]:
+        earlier = [
+            (Version(version.public), version, one)
+            for version, distributions in self._versions.items()
+            if not version.is_prerelease and Version(version.public) < Version(head.public)
+            for one in distributions
+            if not one.file.yanked
+        ]
+        newest = max((public for public, _, _ in earlier), default=None)
+        return [self._wheel(version, one.file) for public, version, one in earlier if public == newest and one.tags]
+
     def _make_release(self, version: Version, environment: Environment, *, yanked: bool) -> Release:
         offered = [one for one in self._versions[version] if yanked or not one.file.yanked]
         fitting = [(fit, one) for one in offered if (fit := environment.fit(one.tags)) and _runs(one, environment)]
