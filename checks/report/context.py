@@ -42,3 +42,5 @@ class PullContext(Struct, frozen=True, kw_only=True):
     tip_sha: str = ""
     # Entries that only the head's config has. The base branch's is the one in force.
     pending_ignores: tuple[Ignore, ...] = ()
+    # What is reviewed: a "pull request", a "merge group", or a "commit" of the default branch.
+    noun: str = "pull request"

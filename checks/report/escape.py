@@ -43,13 +43,12 @@ def folded(summary: str, content: str) -> str:
     return f"<details><summary>{summary}</summary>\n\n{content}\n\n</details>"
 
 
-def anchor(label: str, url: str, title: str | None = "") -> str:
+def anchor(label: str, url: str) -> str:
     """A Markdown link around a label that is already Markdown; the bare label unless the address is http(s)."""
     if not url.startswith(("https://", "http://")):
         return label
     address = re.sub(r"[^\w:/?#=&%.~+@,-]", _percent_encode, url, flags=re.ASCII)
-    tooltip = f' "{title}"' if title and re.fullmatch(r"[\w./+-]{1,400}", title, re.ASCII) else ""
-    return f"[{label}]({address}{tooltip})"
+    return f"[{label}]({address})"
 
 
 def _spell(character: str) -> str:

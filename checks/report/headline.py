@@ -39,7 +39,7 @@ def headline(report: Report, verdict: Verdict, context: PullContext | None = Non
         (rows.get(Section.WARNINGS), count(rows.get(Section.WARNINGS, 0), "warning")),
     )
     line = ", ".join([lead, *(text for number, text in tallies if number)])
-    if context and icon == "✅":
+    if context and context.noun != "commit" and icon == "✅":
         return f"{icon} You can merge: {line[0].lower()}{line[1:]}"
     if context and context.warn_only and verdict is Verdict.FAIL:
         return f"⚠️ {line} (warn-only: not blocking)"

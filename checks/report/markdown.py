@@ -98,7 +98,8 @@ def _changes(report: Report, context: PullContext, room: Room) -> Iterator[str]:
 def _footer(report: Report, context: PullContext) -> str:
     commands = ", ".join(_reproduce(report, context))
     steps = ["`/wheeltapper rerun`", "`/wheeltapper help`", f"label {code(context.deep_label)} to look deeper"]
-    return f"Reproduce: {commands}  \n" * bool(commands) + prose(" · ".join(steps))
+    lines = (commands and f"Reproduce: {commands}", prose(" · ".join(steps)) * (context.noun == "pull request"))
+    return "  \n".join(filter(None, lines))
 
 
 def _reproduce(report: Report, context: PullContext) -> Iterator[str]:

@@ -55,6 +55,8 @@ class FindingList:
                 allowance = max(0, allowance - sum(len(group.spots) for group in groups))
             if section is Section.NEW:
                 shown += [rows, *self._patch()]
+            elif section is Section.UNCLASSIFIED and not self._context.head_sha:
+                shown += ["### Failures with no baseline", rows]
             elif section is Section.UNCLASSIFIED:
                 advice = prose(self._context.baseline_advice)
                 shown += filter(None, ["### ❔ Unclassified: nothing shows whose they are", advice, rows])
@@ -76,7 +78,7 @@ class FindingList:
 
     def _broken_trunk(self, groups: list[Group]) -> str:
         since = list(dict.fromkeys(filter(None, map(self._since, groups))))
-        line = f"⚠️ Not your doing: {count(len(groups), 'failure')} from a broken trunk"
+        line = f"⚠️ Not this change's doing: {count(len(groups), 'failure')} from a broken trunk"
         line += f" {and_more(since, 3, str)}." if since else "."
         if cured := sum(all(spot.finding.fixed_on_tip for spot in group.spots) for group in groups):
             which = "this" if len(groups) == 1 else "these" if cured == len(groups) else f"{cured} of these"

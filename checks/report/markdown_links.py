@@ -29,7 +29,7 @@ class Links:
 
     def since(self, since: Since) -> str:
         if since.or_earlier:
-            return f"older than the builds searched, back to {self.commit(since.sha)}"
+            return f"since {self.commit(since.sha)} or earlier (it is older than the builds searched)"
         pull = anchor(f"#{since.pull}", self._root and f"{self._root}/pull/{since.pull}")
         return f"since {self.commit(since.sha)}" + (f" ({pull})" if since.pull else "")
 
@@ -37,7 +37,7 @@ class Links:
         """Its line, or its file in the wheel."""
         label = prose(code(short_name or location(finding)))
         if finding.wheel:
-            return anchor(label, self._artifacts.get(finding.wheel, ""), title=finding.path if short_name else "")
+            return anchor(label, self._artifacts.get(finding.wheel, ""))
         return anchor(label, self._source(self._context.head_sha, finding.path or "", finding.line))
 
     def place(self, place: Place) -> str:

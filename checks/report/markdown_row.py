@@ -34,19 +34,17 @@ class Row:
         lines = [title + f" ({context})" * bool(context), prose(" ".join(common))]
         if fixes := self._group.fixes[: min(_FIXES_SHOWN, explained)]:
             lines.append(f"**Fix:** {' '.join(map(prose, fixes))}")
-        particulars = self._particulars(spots[:explained], common)
-        if (
-            any(particulars)
-            and len(particulars) <= _MESSAGES_UNFOLDED
-            and len(spots) <= min(explained, _FILES_UNFOLDED)
-        ):
-            blocks = [self._bullets(particulars, short=True)]
-        else:
-            names = self._names(spots)
-            lines.append(", ".join(names[:_FILES_UNFOLDED]))
-            rest = names[_FILES_UNFOLDED:]
-            blocks = [folded(more(len(rest)), ", ".join(rest))] if rest else []
-            blocks += [folded("Details for each", self._bullets(particulars, short=False))] * any(particulars)
+        particulars, names = self._particulars(spots[:explained], common), self._names(spots)
+        is_few = len(particulars) <= _MESSAGES_UNFOLDED and len(spots) <= min(explained, _FILES_UNFOLDED)
+        blocks = [self._bullets(particulars, short=True)] if is_few and any(particulars) else []
+        lines += [] if blocks else [", ".join(names[:_FILES_UNFOLDED])]
+        if len(spots) > explained:
+            particulars.setdefault("", []).extend(spots[explained:])
+        if len(names) > _FILES_UNFOLDED or (any(particulars) and not blocks):
+            title = more(len(names) - _FILES_UNFOLDED) if len(names) > _FILES_UNFOLDED else "Details for each"
+            blocks.append(folded(title, self._bullets(particulars, short=False)))
+        elif any(path != name for path, name in self._short.items()):
+            blocks.append(folded("Full paths", self._bullets({"": list(spots)}, short=False)))
         return "\n\n".join([_LINE_BREAK.join(filter(None, lines)), *blocks])
 
     def brief(self) -> str:

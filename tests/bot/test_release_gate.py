@@ -1,11 +1,13 @@
 """`wheeltapper wheel --base-release`, the gate before an upload."""
 
+import os
 import shutil
+from pathlib import Path
 
 import pytest
 
 from tests.support.cli import json_report, wheeltapper
-from tests.support.package_index import IndexServer
+from tests.support.package_index import serve_index
 from tests.support.projects import wheel_needing
 from tests.support.wheels import wheel
 
@@ -18,7 +20,9 @@ def publish(tmp_path):
 
 def gate(folder, *head, index=None):
     source = ("--index-url", index) if index else ("--offline", "--find-links", folder / "published")
-    return json_report("wheel", *head, "--base-release", *source)
+    return json_report(
+        "wheel", *head, "--base-release", *source, env={"PIP_CONFIG_FILE": os.devnull, "PIP_EXTRA_INDEX_URL": ""}
+    )
 
 
 def statuses(report):
@@ -43,6 +47,18 @@ def test_every_platform_is_paired_and_one_that_is_gone_is_noticed(tmp_path, publ
     found = {one["wheel"]: one["status"] for one in report["findings"] if one["rule"] == "unprovided-library"}
     assert found == {head[0].name: "broken-trunk", head[1].name: "new"}
     assert ["win_amd64" in one["message"] for one in report["findings"] if one["rule"] == "platform-dropped"] == [True]
+
+
+def test_only_partners_are_downloaded_and_a_failing_index_is_no_pass(tmp_path, publish):
+    publish(), publish(python="cp312-cp312")
+    yanked = Path(publish(version="1.1")).name
+    head = wheel_needing(tmp_path, version="2.0")
+    with serve_index(tmp_path / "published") as index:
+        index.yanked.add(yanked)
+        assert gate(tmp_path, head, index=index.url)[0] == 0
+        assert [path for path, _ in index.requests if ".whl" in path] == [f"/files/{head.name.replace('2.0', '1.0')}"]
+    with serve_index(tmp_path / "published", login="user:password") as index:
+        assert gate(tmp_path, head, index=index.url)[1]["verdict"] == "incomplete"
 
 
 def test_a_first_release_says_so_and_is_judged_alone(tmp_path, publish):

@@ -153,8 +153,8 @@ def test_one_rename_is_one_row_and_the_headline_counts_rows():
     text = unfolded(comment(*uses))
     assert "2 new failures" in text
     assert re.findall(r"^\d\. .*", text, re.MULTILINE) == [
-        "1. stale-target 4 stale-target, stale-artifact",
-        "2. stale-target 9 stale-target",
+        "1. stale-target 4 stale-target, stale-artifact (renamed at CMakeLists.txt:4)",
+        "2. stale-target 9 stale-target (renamed at CMakeLists.txt:9)",
     ]
 
 
@@ -168,7 +168,7 @@ def test_a_warning_is_not_folded_away_under_you_can_merge():
     ("since", "words"),
     [
         (Since(sha=BASE, pull=12), "broken trunk since b578b2e (#12)."),
-        (Since(sha=BASE, or_earlier=True), "broken trunk older than the builds searched, back to b578b2e."),
+        (Since(sha=BASE, or_earlier=True), "since b578b2e or earlier (it is older than the builds searched)."),
     ],
 )
 def test_broken_trunk_says_since_when(since, words):
