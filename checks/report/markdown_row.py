@@ -21,7 +21,9 @@ _LINE_BREAK = "  \n"
 class Row:
     def __init__(self, group: Group, links: Links, wheel_count: int) -> None:
         self._group, self._links, self._wheel_count = group, links, wheel_count
-        self._short = short_names(spot.finding.path for spot in group.spots if spot.wheels and spot.finding.path)
+        members = [spot.finding.path for spot in group.spots if spot.wheels and spot.finding.path]
+        # Where there is no room for links, there is none for naming a file twice.
+        self._short = short_names(members if links.enabled else ())
         first, *rest = (spot.finding.related for spot in group.spots)
         self._shared_places = [place for place in first[:3] if all(place in related for related in rest)]
 
@@ -38,12 +40,16 @@ class Row:
         is_few = len(particulars) <= _MESSAGES_UNFOLDED and len(spots) <= min(explained, _FILES_UNFOLDED)
         blocks = [self._bullets(particulars, short=True)] if is_few and any(particulars) else []
         lines += [] if blocks else [", ".join(names[:_FILES_UNFOLDED])]
-        if len(spots) > explained:
-            particulars.setdefault("", []).extend(spots[explained:])
+        is_shortened = any(path != name for path, name in self._short.items())
+        unexplained = [*particulars.pop("", ()), *spots[explained:]]
+        if left := [
+            spot for spot in unexplained if is_shortened or self._name(spot, True) not in names[:_FILES_UNFOLDED]
+        ]:
+            particulars[""] = left
         if len(names) > _FILES_UNFOLDED or (any(particulars) and not blocks):
             title = more(len(names) - _FILES_UNFOLDED) if len(names) > _FILES_UNFOLDED else "Details for each"
             blocks.append(folded(title, self._bullets(particulars, short=False)))
-        elif any(path != name for path, name in self._short.items()):
+        elif is_shortened:
             blocks.append(folded("Full paths", self._bullets({"": list(spots)}, short=False)))
         return "\n\n".join([_LINE_BREAK.join(filter(None, lines)), *blocks])
 

@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from checks.config import Config
-from checks.model import Report, Unchecked
+from checks.model import Finding, Report, Unchecked
 
 LENGTH = struct.Struct("!I")
 
@@ -38,6 +38,8 @@ class CheckSource(Struct, frozen=True, tag=True, kw_only=True):
     links: tuple[dict[str, str], dict[str, str]] | None = None
     config: Config
     deep: bool
+    # If given, no rule runs: these findings in wheels come back with the CMake lines behind them.
+    to_attribute: tuple[Finding, ...] = ()
 
 
 Task = ReadWheels | CheckWheels | CheckSource

@@ -12,6 +12,8 @@ from checks.cmake.check import check_source
 from checks.index.client import open_index
 from checks.index.model import Environment, IndexFailure, PackageIndex
 from checks.model import Report, Unchecked, code
+from checks.source.build.attribution import attribute
+from checks.source.diff import Diff
 from checks.wheel.batch import WheelBatch, decode_batch, encode_batch, join_batches, read_wheels
 from checks.wheel.check import check_wheels
 from checks.wheel.pairing import find_partner
@@ -81,6 +83,8 @@ def _latest_release(project: str, filename: str, index: PackageIndex | None, *, 
 def _check_source(task: CheckSource, ask: Ask, index: PackageIndex | None) -> Report:
     base_links, head_links = task.links or (None, None)
     base, head = _ParentTree(task.base, ask, base_links), _ParentTree(task.head, ask, head_links)
+    if task.to_attribute:
+        return Report(findings=tuple(attribute(task.to_attribute, Diff.between(base, head, task.config))))
     tip = None if task.tip is None else _ParentTree(task.tip, ask)
     return check_source(base, head, task.config, tip=tip, deep=task.deep, index=index)
 

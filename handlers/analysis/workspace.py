@@ -12,7 +12,7 @@ import msgspec
 from msgspec import Struct
 
 from checks.config import Config
-from checks.model import Report, Unchecked
+from checks.model import Finding, Report, Unchecked
 from checks.tree import is_blob
 from handlers.analysis.children import Supplier
 from handlers.analysis.limits import AnalysisFailed
@@ -110,6 +110,7 @@ class Workspace:
         deep: bool,
         fetch: FetchBlobs,
         links: tuple[dict[str, str], dict[str, str]] | None = None,
+        to_attribute: Sequence[Finding] = (),
         fresh: bool = False,
     ) -> Report:
         """Check two trees of paths and blob ids. `fetch` is asked for the blobs that are not in the cache."""
@@ -118,6 +119,7 @@ class Workspace:
             head=dict(head),
             tip=None if tip is None else dict(tip),
             links=links,
+            to_attribute=tuple(to_attribute),
             config=config,
             deep=deep,
         )

@@ -22,7 +22,7 @@ from handlers.review.inputs import ReviewInputs
 from handlers.review.runs import Trunk, head_runs
 from handlers.review.session import RepoSession
 from handlers.review.settings import Settings, read_settings
-from handlers.review.source import review_source
+from handlers.review.source import review_source, with_cmake_lines
 from handlers.review.subject import PullRequest, Subject
 from handlers.review.trees import Listing, listing_of
 from handlers.review.wheels import review_wheels
@@ -115,6 +115,7 @@ async def _judge(inputs: ReviewInputs) -> Outcome:
         raise errors.exceptions[0] from None
     source, wheels, ci = of_source.result(), of_wheels.result(), of_ci.result()
     report = apply_config(merge([source, wheels.report, ci.report, unlisted]), config)
+    report = await with_cmake_lines(inputs, report)
     if inputs.deep and not report.deep:
         report = replace(report, deep=("there was nothing more to check so far",))
     context = replace(

@@ -21,7 +21,7 @@ def publish(tmp_path):
 def gate(folder, *head, index=None):
     source = ("--index-url", index) if index else ("--offline", "--find-links", folder / "published")
     return json_report(
-        "wheel", *head, "--base-release", *source, env={"PIP_CONFIG_FILE": os.devnull, "PIP_EXTRA_INDEX_URL": ""}
+        "wheel", *head, "--base-release", *source, env={"PIP_CONFIG_FILE": os.devnull, "PIP_FIND_LINKS": ""}
     )
 
 

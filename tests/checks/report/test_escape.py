@@ -31,7 +31,7 @@ def everywhere(text):
     fields = {"summary": words, "message": words, "fix": words, "subject": text}
     findings = (
         finding(text, line=3, related=(Place(words, text, 1),), links=(Link(words, f"{SITE}/{text}"),), **fields),
-        finding(text, rule="registry-copy", wheel=text, **fields),
+        finding(f"a/long/path/within/the/wheel/{text}", rule="registry-copy", wheel=text, reason=words, **fields),
     )
     change = WheelChange(wheel=text, base_wheel=f"p-{text}", size=1, base_size=2, needed_added=(text,))
     report = Report(
