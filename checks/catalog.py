@@ -45,6 +45,7 @@ RULES = (
     Rule("no-wheel-for-platform", "dependency", Input.WHEEL, deep=True),
     Rule("no-wheel-for-platform", "dependency", Input.REVISION, deep=True, file="no_wheel_for_platform_source"),
     Rule("forbidden-link", "dependency", Input.REVISION),
+    Rule("undefined-symbol", "dependency", Input.WHEEL),
     Rule("unreachable-library", "rpath", Input.WHEEL),
     Rule("build-path", "rpath", Input.WHEEL),
     Rule("absolute-path", "rpath", Input.WHEEL),

@@ -26,6 +26,7 @@ class Knowledge(Table, frozen=True):
     build_directories: tuple[str, ...]
     drivers: Globs
     redistributable: Globs
+    dyld_fallback: tuple[str, ...]
     system: dict[str, Globs]
     windows: dict[str, str]
     torch: Torch

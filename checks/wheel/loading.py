@@ -8,7 +8,5 @@ class Loading(Struct, frozen=True, omit_defaults=True):
     is_global: bool = False
     # The folders with DLLs that a file names while it extends the DLL search path.
     dll_folders: tuple[str, ...] = ()
-    # Whether a file extends that path by something that it does not spell out.
-    adds_unknown_folder: bool = False
-    # The programs that the module of a console or GUI entry point names.
-    launched: tuple[str, ...] = ()
+    # A file that extends that path or loads DLLs by other means than a repair tool's, perhaps by a computed name.
+    dll_script: str = ""

@@ -1,6 +1,6 @@
-"""Many names in little memory. A large library has 75,000 symbols, and rules only ever search them for a word."""
+"""Many names in little memory. A large library has 75,000 symbols, and rules only ever search them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 from typing import Self
 
 from isal import isal_zlib
@@ -21,6 +21,12 @@ class Names(Struct, frozen=True, array_like=True):
     def __iter__(self) -> Iterator[str]:
         for block in self.blocks:
             yield from text(isal_zlib.decompress(block)).split("\0")
+
+    def among(self, wanted: Set[str]) -> set[str]:
+        found: set[str] = set()
+        for block in self.blocks if wanted else ():
+            found.update(filter(wanted.__contains__, text(isal_zlib.decompress(block)).split("\0")))
+        return found
 
     def containing(self, *words: str) -> list[str]:
         """The names that hold any of the words."""

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from checks.model import Finding, Severity, code
 from checks.rules.wheel_wording import failure, needs
-from checks.wheel.binary import Kind
 from checks.wheel.filenames import stable_name
 from checks.wheel.providers.known import TORCH
 from checks.wheel.providers.resolution import ProviderKind
@@ -22,7 +21,7 @@ def check(inspection: Inspection) -> Iterator[Finding]:
         yield inspection.finding(
             "cuda-torch-library",
             miss.asker,
-            Severity.WARNING if miss.load.root.kind is Kind.EXECUTABLE else Severity.ERROR,
+            Severity.ERROR if inspection.matters(miss.load.root) else Severity.WARNING,
             subject=miss.name,
             identity=stable_name(miss.name),
             summary=f"{code(miss.name)} is needed, but only a CUDA build of torch brings it",

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from checks.model import Finding, Severity, code
 from checks.phrases import listed
 from checks.rules.wheel_wording import failure, needs
-from checks.wheel.binary import Format, Kind
-from checks.wheel.filenames import stable_name
+from checks.wheel.binary import Binary, Format, Kind
+from checks.wheel.filenames import is_vendored, stable_name, without_hash
 from checks.wheel.load.installation import Installation
 from checks.wheel.load.loader import Miss
 from checks.wheel.providers.resolution import Provider, ProviderKind
@@ -27,7 +27,8 @@ def check(inspection: Inspection) -> Iterator[Finding]:
     for provider in providers:
         miss, root = provider.miss, provider.miss.load.root
         is_driver = provider.kind is ProviderKind.DRIVER
-        is_essential = root.kind is Kind.EXTENSION or miss.name in fatal
+        is_essential = miss.name in fatal if root.kind is Kind.LIBRARY else inspection.matters(root)
+        dropped = _on_base(inspection, miss)
         severity, outcome = Severity.WARNING, f"On a machine without it, {failure(root)}."
         if miss.need.optional:
             severity, outcome = Severity.NOTE, "It is loaded only on demand, so only the calls into it fail."
@@ -41,7 +42,8 @@ def check(inspection: Inspection) -> Iterator[Finding]:
             summary, cause = "comes only with a device driver", "That comes only with a device's driver."
             fix = f"Open it with {code('dlopen')} when a device is used. If every user has the driver, {_ALLOW}."
         else:
-            summary, fix = "is needed, but nothing provides it", _fix(inspection, provider)
+            summary = "is needed, but nothing provides it"
+            fix = _restore(dropped) if dropped and miss.name not in placeholders else _fix(inspection, provider)
             cause = _cause(inspection, provider, placeholders.get(miss.name))
         yield inspection.finding(
             _RULE,
@@ -53,7 +55,20 @@ def check(inspection: Inspection) -> Iterator[Finding]:
             message=f"{needs(miss)}. {cause} {outcome}",
             fix=fix,
         )
+    yield from _fallbacks(inspection)
     yield from _redistributable(inspection)
+
+
+def _on_base(inspection: Inspection, miss: Miss) -> Binary | None:
+    """The base's copy of the library."""
+    name, binaries = stable_name(miss.name.lower()), inspection.base.installation.distinct if inspection.base else ()
+    return next((binary for binary in binaries if stable_name(binary.name.lower()) == name), None)
+
+
+def _restore(dropped: Binary) -> str:
+    if is_vendored(dropped.path) or without_hash(dropped.name) != dropped.name:
+        return f"The base vendored it as {code(dropped.path)}: restore that step of {code(_REPAIR[dropped.format])}."
+    return f"The base shipped it as {code(dropped.path)}: restore its install rule, or drop the link with it."
 
 
 def _fatal_names(installation: Installation, providers: list[Provider]) -> set[str]:
@@ -106,9 +121,43 @@ def _fix(inspection: Inspection, provider: Provider) -> str:
     )
 
 
+def _fallbacks(inspection: Inspection) -> Iterator[Finding]:
+    for provider in inspection.provided_by(ProviderKind.FALLBACK):
+        miss, root = provider.miss, provider.miss.load.root
+        is_program = root.kind is Kind.EXECUTABLE
+        yield inspection.finding(
+            _RULE,
+            miss.asker,
+            Severity.ERROR if is_program and inspection.matters(root) and not miss.need.optional else Severity.WARNING,
+            subject=miss.name,
+            identity=stable_name(miss.name),
+            summary=f"The system's {code(miss.name)} is linked through {code('@rpath')}",
+            message=f"{needs(miss)}, and no search path leads to it. In a {'program' if is_program else 'Python'} "
+            f"built with SDK 14 or later, dyld does not fall back to {code('/usr/lib')}, so {failure(root)}.",
+            fix=f"Run {code(f'install_name_tool -change {miss.need.name} /usr/lib/{miss.name}')} on the file, or link "
+            "against the SDK's copy.",
+        )
+
+
 def _redistributable(inspection: Inspection) -> Iterator[Finding]:
-    """Once for the wheel, since nearly every C++ file in it needs the same."""
-    misses = [provider.miss for provider in inspection.provided_by(ProviderKind.REDISTRIBUTABLE)]
+    """Once for the wheel, since nearly every C++ file in it needs the same, unless the base spared its users this."""
+    misses = []
+    for provider in inspection.provided_by(ProviderKind.REDISTRIBUTABLE):
+        miss = provider.miss
+        dropped = None if miss.need.optional else _on_base(inspection, miss)
+        if dropped is None:
+            misses.append(miss)
+            continue
+        yield inspection.finding(
+            _RULE,
+            miss.asker,
+            Severity.ERROR if inspection.matters(miss.load.root) else Severity.WARNING,
+            subject=miss.name,
+            identity=stable_name(miss.name),
+            summary=f"{code(miss.name)} is needed, but is no longer shipped",
+            message=f"{needs(miss)}. Python does not install it, so on a fresh Windows {failure(miss.load.root)}.",
+            fix=_restore(dropped),
+        )
     if misses:
         names = sorted({miss.name.lower() for miss in misses})
         files = sorted({miss.asker.name for miss in misses})

@@ -14,7 +14,7 @@ _RULE = "wrong-architecture"
 # A path that names a machine belongs to a collection from which Python code picks.
 _NAMES_A_MACHINE = (
     r"(?i)(?<![a-z])(?:x86|x64|amd64|i[36]86|arm|aarch64|ppc|s390|riscv|win(?:32|64|dows)|linux|darwin|mac|osx|android)"
-    r"|(?:32|64)(?![a-z0-9])"
+    r"|(?:32|64)(?:bits?)?(?![a-z0-9])"
 )
 
 

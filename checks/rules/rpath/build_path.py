@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from checks.model import Finding, Severity, code
 from checks.rules.rpath.entries import entries, is_build_directory, stable_entry
 from checks.rules.wheel_wording import search_path_name
+from checks.wheel.binary import Kind
 from checks.wheel.subjects.inspection import Inspection
 
 
@@ -14,7 +15,8 @@ def check(inspection: Inspection) -> Iterator[Finding]:
             yield inspection.finding(
                 "build-path",
                 binary,
-                Severity.ERROR,
+                # The entry does not keep a program from starting.
+                Severity.WARNING if binary.kind is Kind.EXECUTABLE else Severity.ERROR,
                 subject=entry,
                 identity=stable_entry(entry),
                 summary="A directory of the build machine is left in the search path",

@@ -6,8 +6,9 @@ from checks.model import Finding, Severity, code
 from checks.phrases import listed
 from checks.platform import System
 from checks.rules.wheel_wording import failure, needs, search_path_name
-from checks.wheel.binary import Binary, Format, Kind
+from checks.wheel.binary import Binary, Format
 from checks.wheel.filenames import stable_name
+from checks.wheel.load.earlier import EarlierLoads
 from checks.wheel.load.installation import Installation
 from checks.wheel.load.loader import Miss
 from checks.wheel.providers.resolution import ProviderKind
@@ -18,53 +19,35 @@ _NEAR_MISS = 0.8
 
 def check(inspection: Inspection) -> Iterator[Finding]:
     installation = inspection.installation
-    brought = _brought_along(installation)
+    earlier = EarlierLoads(installation)
     for provider in inspection.provided_by(ProviderKind.OUT_OF_REACH):
         miss, meant, root = provider.miss, provider.miss.meant, provider.miss.load.root
         if meant is None:
             continue
         cause, fix = _diagnose(installation, miss, meant)
-        script = _preloader(installation, brought, miss, meant)
-        if script:
-            outcome = f"It loads only if {code(script)} has loaded that library first."
+        severity = Severity.WARNING
+        if first := earlier.loader_of(miss, meant):
+            outcome = f"It loads only if {code(first)} has loaded that library first."
+        elif script := earlier.folder_adder(miss, meant):
+            outcome = f"It loads only if {code(script)} adds that folder."
+        elif used := earlier.used_instead(root):
+            outcome = f"This copy cannot be loaded, but {code(used.path)} is the one in use."
+            fix = "Leave the unused copy out of the wheel."
         elif miss.need.optional:
             outcome = "The link is weak, so it loads without that library."
         else:
             outcome = f"Unless something else has loaded it first, {failure(root)}."
-        is_minor = script or miss.need.optional or root.kind is Kind.EXECUTABLE
+            severity = Severity.ERROR if inspection.matters(root) else severity
         yield inspection.finding(
             "unreachable-library",
             miss.asker,
-            Severity.WARNING if is_minor else Severity.ERROR,
+            severity,
             subject=miss.name,
             identity=inspection.key(meant),
             summary=f"{code(stable_name(miss.name))} is in the wheel, but the loader cannot reach it",
             message=f"{needs(miss)}. {cause} {outcome}",
             fix=fix,
         )
-
-
-def _brought_along(installation: Installation) -> dict[str, str]:
-    """The binaries that come with those that Python code loads by path, and the file that does it."""
-    scripts = dict(installation.wheel.preloads)
-    pending = list(scripts)
-    for path in pending:
-        for provider in installation.linkage.links.get(path, {}).values():
-            if provider.path not in scripts:
-                scripts[provider.path] = scripts[path]
-                pending.append(provider.path)
-    return scripts
-
-
-def _preloader(installation: Installation, brought: dict[str, str], miss: Miss, meant: Binary) -> str | None:
-    # A file that was loaded by path answers to its SONAME only, and on musl not even to that.
-    if meant.soname != miss.need.name or installation.platform.system is System.MUSL:
-        return None
-    if meant.path in installation.wheel.preloads:
-        return installation.wheel.preloads[meant.path]
-    # A script that only brings it along counts if it belongs to a package above the asker; any other may never run.
-    script = brought.get(meant.path, "")
-    return script if miss.load.root.path.startswith(script.rpartition("/")[0] + "/") else None
 
 
 def _diagnose(installation: Installation, miss: Miss, meant: Binary) -> tuple[str, str]:
@@ -75,6 +58,9 @@ def _diagnose(installation: Installation, miss: Miss, meant: Binary) -> tuple[st
     if meant.name != miss.name:
         return _renamed(installation, miss, meant)
     where = f"The wheel has it in {code(layout.shown(layout.folder_of(meant)))}"
+    if asker.format is Format.PE:
+        fix = f"Put it beside the module, or call {code('os.add_dll_directory')} in the package before the import."
+        return f"{where}, but Python looks only beside the module and in folders that are added.", fix
     if not is_searched or (asker.format is Format.MACHO and name != f"@rpath/{miss.name}"):
         return f"{where}, which is not where that name points.", _relink(miss, meant, hop)
     kind = search_path_name(asker)

@@ -1,5 +1,6 @@
 """A wheel as it would lie on one of the platforms that its name claims."""
 
+import re
 from collections.abc import Collection
 from functools import cached_property
 
@@ -12,11 +13,20 @@ from checks.platform import Platform, System
 from checks.wheel.binary import Binary, Format, Kind
 from checks.wheel.facts import Wheel
 from checks.wheel.filenames import copy_key, is_vendored
+from checks.wheel.load.dll_search import DllSearch
 from checks.wheel.load.layout import Layout
 from checks.wheel.load.loader import Loader
 from checks.wheel.tags import parse_filename
 
 _FORMATS = {System.GLIBC: Format.ELF, System.MUSL: Format.ELF, System.MACOS: Format.MACHO, System.WINDOWS: Format.PE}
+_AUXILIARY = re.compile(r"(?i)(?<![a-z])(?:test(?:s|ing|data)?|examples?|samples?|bench(?:marks?)?)(?![a-z])")
+
+
+def essential_programs(wheel: Wheel) -> frozenset[str]:
+    """Those that the user runs as commands, and one that is all the native code that the wheel has of its own."""
+    own = {binary.path: binary.kind for binary in wheel.binaries if not is_vendored(binary.path)}
+    is_alone = list(own.values()) == [Kind.EXECUTABLE] and not any(map(_AUXILIARY.search, own))
+    return frozenset((*wheel.launched, *(own if is_alone else ())))
 
 
 class Installation:
@@ -29,7 +39,7 @@ class Installation:
         native = (self.format, platform.architecture)
         # Those that this platform can load.
         self.binaries = [binary for binary in wheel.binaries if (binary.format, binary.architecture) == native]
-        self.linkage = Loader(self.binaries, self.layout, platform).link()
+        self.linkage = Loader(self.binaries, self.layout, platform, DllSearch(wheel, self.layout)).link()
 
     @cached_property
     def distinct(self) -> list[Binary]:
@@ -40,8 +50,8 @@ class Installation:
         return sorted(chosen.values(), key=lambda binary: binary.path)
 
     def is_essential(self, paths: Collection[str]) -> bool:
-        """Whether the wheel is broken without these binaries: an extension loads one, or all its libraries do."""
-        if not self.linkage.imported.isdisjoint(paths):
+        """Whether the wheel is broken without these: an extension or a command loads one, or all its libraries do."""
+        if not (self.linkage.imported.isdisjoint(paths) and self._run_by_commands.isdisjoint(paths)):
             return True
         if self.linkage.imported:
             return False
@@ -53,6 +63,11 @@ class Installation:
         return bool(self._own_libraries) and self._own_libraries <= seen
 
     @cached_property
+    def _run_by_commands(self) -> set[str]:
+        programs = essential_programs(self.wheel)
+        return {one.path for root in self.linkage.roots if root.path in programs for one in self.linkage.scope(root)}
+
+    @cached_property
     def _own_libraries(self) -> set[str]:
         return {binary.path for binary in self.distinct if binary.kind is Kind.LIBRARY and not is_vendored(binary.path)}
 
@@ -60,9 +75,9 @@ class Installation:
     def users(self) -> dict[str, set[str]]:
         """For each binary, those that link it or mean to."""
         users: dict[str, set[str]] = {}
-        links = [(asker, found) for asker, named in self.linkage.links.items() for found in named.values()]
-        for asker, found in (*links, *((miss.asker.path, miss.meant) for miss in self.linkage.misses if miss.meant)):
-            users.setdefault(found.path, set()).add(asker)
+        for asker, named in self.linkage.reached.items():
+            for found in named.values():
+                users.setdefault(found.path, set()).add(asker)
         return users
 
     @cached_property

@@ -10,6 +10,7 @@ from msgspec import Struct
 from checks.platform import Platform, System
 from checks.wheel.binary import Binary, Kind, Needed
 from checks.wheel.filenames import copy_key, is_renamed, stable_name
+from checks.wheel.load.dll_search import DllSearch
 from checks.wheel.load.layout import Layout
 from checks.wheel.load.system import is_system_library
 
@@ -61,6 +62,27 @@ class Linkage(Struct, frozen=True):
     links: dict[str, dict[str, Binary]]
     # The paths that importing an extension loads.
     imported: frozenset[str]
+    # As `links`, with the files that were meant but not found.
+    reached: dict[str, dict[str, Binary]]
+    # The files from which loading starts: extensions, then libraries, then executables.
+    roots: tuple[Binary, ...]
+    # What is loaded for each root whose libraries differ from those that `reached` would give.
+    scopes: dict[str, list[Binary]]
+
+    def scope(self, root: Binary) -> list[Binary]:
+        """The root and all that is loaded for it."""
+        if root.path in self.scopes:
+            return self.scopes[root.path]
+        found, seen = [root], {root.path}
+        for binary in found:
+            for other in self.reached.get(binary.path, {}).values():
+                if other.path not in seen:
+                    seen.add(other.path)
+                    found.append(other)
+        return found
+
+    def root_of(self, binary: Binary) -> Binary:
+        return next((root for root in self.roots if any(one is binary for one in self.scope(root))), binary)
 
 
 class _Walk(Struct):
@@ -72,7 +94,8 @@ class _Walk(Struct):
 
 
 class Loader:
-    def __init__(self, binaries: Sequence[Binary], layout: Layout, platform: Platform) -> None:
+    def __init__(self, binaries: Sequence[Binary], layout: Layout, platform: Platform, dlls: DllSearch) -> None:
+        self._dlls = dlls
         self._binaries, self._layout, self._platform, self._system = binaries, layout, platform, platform.system
         self._at = {self._fold(layout.installed(binary.path)): binary for binary in binaries}
         self._named: defaultdict[str, list[Binary]] = defaultdict(list)
@@ -89,6 +112,8 @@ class Loader:
         links: defaultdict[str, dict[str, Binary]] = defaultdict(dict)
         reached: set[object] = set()
         imported: set[str] = set()
+        walked: list[Binary] = []
+        scopes: dict[str, list[Binary]] = {}
         roots = self._roots()
         is_root = {root.path for root in roots}
         # After the roots, what none of them led to: a cycle, or a namesake of a library that was found elsewhere.
@@ -100,6 +125,8 @@ class Loader:
                 self._settled.update(load.binary.path for load in walk.loads)
             else:
                 walk = self._walk(root, skip=set())
+                scopes[root.path] = [load.binary for load in walk.loads]
+            walked.append(root)
             reached.update(copy_key(load.binary) for load in walk.loads)
             if root.kind is Kind.EXTENSION:
                 imported.update(load.binary.path for load in walk.loads)
@@ -107,7 +134,11 @@ class Loader:
                 links[asker.path].setdefault(name, provider)
             for miss in walk.misses:
                 misses.setdefault((miss.asker.path, miss.need.name), miss)
-        return Linkage(tuple(misses.values()), dict(links), frozenset(imported))
+        reachable = {path: dict(named) for path, named in links.items()}
+        for miss in misses.values():
+            if miss.meant:
+                reachable.setdefault(miss.asker.path, {}).setdefault(miss.need.name, miss.meant)
+        return Linkage(tuple(misses.values()), dict(links), frozenset(imported), reachable, tuple(walked), scopes)
 
     def _roots(self) -> list[Binary]:
         """Extensions, then libraries that nothing needs, then executables."""
@@ -172,8 +203,7 @@ class Loader:
 
     def _search(self, load: Load, name: str, folders: Sequence[str] | None = None) -> Binary | None:
         if self._system is System.WINDOWS:
-            # Python code adds the folders, so the file cannot say.
-            return self._nearest(load.binary, self._named.get(self._fold(name), []))
+            return self._nearest(load.binary, self._dlls.found(load.root, self._named.get(self._fold(name), [])))
         if self._fold(posixpath.basename(name)) not in self._named:
             return None
         paths = self._paths(load, name, load.searched if folders is None else folders)

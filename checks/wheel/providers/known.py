@@ -1,5 +1,6 @@
 """Which of torch and NVIDIA's packages ships a library. It is answered from a table, so it works offline."""
 
+import re
 from collections.abc import Iterator, Mapping
 
 from msgspec import Struct
@@ -10,6 +11,8 @@ from checks.wheel.knowledge import NvidiaComponent, knowledge
 
 TORCH = "torch"
 TOOLKIT = "cuda-toolkit"
+# They are in the names of too many packages and libraries to connect the two.
+_COMMON_WORDS = frozenset({"base", "common", "core", "cuda", "data", "native", "nvidia", "python", "runtime", "utils"})
 
 
 class NvidiaPackage(Struct, frozen=True):
@@ -38,6 +41,13 @@ def nvidia_packages(library: str) -> list[NvidiaPackage]:
 def is_in_table(package: str) -> bool:
     """Whether the table lists all the libraries of this package that others link."""
     return package == TORCH or any(package == _package_name(key, major) for key, major, _ in _nvidia_builds())
+
+
+def is_named_after(name: str, package: str) -> bool:
+    """Whether a library's or a symbol's name starts with a word of the package's: `libacme_io.so` and `pyacme-core`."""
+    first = re.split(r"[-_.]", name.lower().removeprefix("lib").lstrip("_"))[0]
+    words = {spelled for word in package.split("-") for spelled in (word, re.sub(r"^(?:py|lib)", "", word))}
+    return len(first) > 2 and first in words - _COMMON_WORDS
 
 
 def _nvidia_builds() -> Iterator[tuple[str, int, tuple[str, ...]]]:

@@ -14,22 +14,24 @@ from checks.knowledge import matches
 from checks.model import Unchecked, code
 from checks.phrases import and_more
 from checks.platform import System
+from checks.wheel.binary import Kind
 from checks.wheel.filenames import abi_tag
 from checks.wheel.knowledge import knowledge
 from checks.wheel.load.installation import Installation
 from checks.wheel.load.loader import Miss
-from checks.wheel.providers.known import TORCH, is_in_table, nvidia_packages
+from checks.wheel.providers.known import TORCH, is_in_table, is_named_after, nvidia_packages
 
 if TYPE_CHECKING:
     from checks.wheel.providers.indexed import FileLists, Lookup
 
 _CHECKS = frozenset({"dependency"})
+_NO_FALLBACK_FROM_SDK = (14, 0)
 _PYTHON_DLL = re.compile(r"python(3\d+t?)(?:_d)?\.dll", re.IGNORECASE)
 
 
 class ProviderKind(Enum):
     REQUIREMENT = auto()
-    # A search path leads into a requirement whose files could not be seen.
+    # A requirement whose files could not be seen, into which a search path leads or after which it is named.
     PRESUMED = auto()
     TRANSITIVE = auto()
     UNDECLARED = auto()
@@ -37,6 +39,8 @@ class ProviderKind(Enum):
     CUDA_TORCH = auto()
     DRIVER = auto()
     REDISTRIBUTABLE = auto()
+    # macOS has it, but only programs built with an old SDK look there.
+    FALLBACK = auto()
     # In the wheel, where the loader does not look.
     OUT_OF_REACH = auto()
     # The index failed.
@@ -98,10 +102,14 @@ class _Finder:
         is_windows = self._installation.platform.system is System.WINDOWS
         if is_windows and (matches(miss.name, self._settings.allow) or self._is_own_python(miss)):
             return True
+        if _falls_back(miss) and _finds_usr_lib(miss):
+            return True
         allowed = any(fnmatchcase(name, glob) for glob in self._settings.allow for name in (miss.name, miss.need.name))
         return allowed or (miss.name.lower() in self._unusable and miss.meant is None)
 
     def from_table(self, miss: Miss) -> Provider | None:
+        if _falls_back(miss):
+            return Provider(miss, ProviderKind.FALLBACK)
         provider = None
         if _is_searched(miss) or miss.need.name in knowledge().torch.install_names:
             provider = self._from_torch(miss) or self._from_nvidia(miss)
@@ -122,7 +130,10 @@ class _Finder:
                 return Provider(miss, ProviderKind.TRANSITIVE if len(chain) > 1 else ProviderKind.REQUIREMENT, chain)
             if lookup and lookup.failure:
                 return Provider(miss, ProviderKind.UNKNOWN)
-            if not miss.meant and (package := self._led_into(miss, lookup.listed if lookup else set())):
+            package = (
+                self._led_into(miss, lookup.listed) if lookup else self._led_into(miss, set()) or self._namesake(miss)
+            )
+            if package and not miss.meant:
                 return Provider(miss, ProviderKind.PRESUMED, (package,))
         if miss.meant:
             return Provider(miss, ProviderKind.OUT_OF_REACH)
@@ -167,6 +178,13 @@ class _Finder:
             return Provider(miss, ProviderKind.TRANSITIVE, (TORCH, newest.name))
         return None
 
+    def _namesake(self, miss: Miss) -> str | None:
+        """A requirement after which the library is named, unless the project is too: then it is rather its own."""
+        if is_named_after(miss.name, self._installation.name.project):
+            return None
+        unseen = (name for name in self._installation.requirements if not is_in_table(name))
+        return next((name for name in unseen if is_named_after(miss.name, name)), None)
+
     def _led_into(self, miss: Miss, listed: set[str]) -> str | None:
         """A requirement that the asker's search path leads into, of those whose files are not known."""
         installation, layout = self._installation, self._installation.layout
@@ -180,6 +198,17 @@ class _Finder:
         fits = ((_fit(name, folder, miss.name, installation), name) for folder in folders for name in packages)
         fit, package = max(fits, default=(0, ""))
         return package if fit else None
+
+
+def _falls_back(miss: Miss) -> bool:
+    return miss.need.name in knowledge().dyld_fallback
+
+
+def _finds_usr_lib(miss: Miss) -> bool:
+    """The program's SDK decides, and for a library that is the SDK of the user's Python."""
+    root = miss.load.root
+    is_old = root.kind is Kind.EXECUTABLE and (root.sdk_macos or (0, 0)) < _NO_FALLBACK_FROM_SDK
+    return is_old or any(entry.rstrip("/") == "/usr/lib" for binary in miss.load.chain() for entry in binary.rpath)
 
 
 def _is_searched(miss: Miss) -> bool:

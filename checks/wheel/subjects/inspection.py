@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING
 from checks.model import Unchecked
 from checks.platform import Platform, System
 from checks.wheel.facts import File, Wheel
+from checks.wheel.load.binding import Binding
 from checks.wheel.load.installation import Installation
 from checks.wheel.load.registries import Registries, find_registries
 from checks.wheel.providers.resolution import Provider, ProviderKind, find_providers
+from checks.wheel.providers.undefined import Undefined, find_undefined
 from checks.wheel.read.reader import unread_members
 from checks.wheel.subjects.file_keys import file_keys
 from checks.wheel.subjects.scan import Scan
@@ -63,6 +65,19 @@ class Inspection(WheelSubject):
 
     def provided_by(self, *kinds: ProviderKind) -> list[Provider]:
         return [provider for provider in self.providers if provider.kind in kinds]
+
+    @cached_property
+    def binding(self) -> Binding:
+        return Binding(self.installation)
+
+    @property
+    def base(self) -> "Inspection | None":
+        """The counterpart of a head wheel, as evidence of what used to be."""
+        return None if self.is_base else self.counterpart
+
+    @cached_property
+    def undefined_symbols(self) -> list[Undefined]:
+        return find_undefined(self.binding, self.base.binding if self.base else None)
 
     @cached_property
     def missing_symbols(self) -> Sequence["MissingSymbols"]:

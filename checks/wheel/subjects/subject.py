@@ -1,11 +1,13 @@
 """What every subject of a wheel rule has: the settings, and the one way to make a finding."""
 
 from collections.abc import Mapping
+from functools import cached_property
 
 from checks.model import Finding, Severity
 from checks.wheel.binary import Binary, Kind
 from checks.wheel.facts import File, Wheel
 from checks.wheel.filenames import unversioned_path
+from checks.wheel.load.installation import essential_programs
 from checks.wheel.subjects.scan import Scan
 
 # A member of a wheel, or its path.
@@ -30,6 +32,14 @@ class WheelSubject:
         path = path_of(member)
         return self._keys.get(path) or unversioned_path(path)
 
+    @cached_property
+    def essential_programs(self) -> frozenset[str]:
+        return essential_programs(self.wheel)
+
+    def matters(self, binary: Binary) -> bool:
+        """A program is a process of its own and breaks no import, so only an essential one's faults are errors."""
+        return binary.kind is not Kind.EXECUTABLE or binary.path in self.essential_programs
+
     def finding(
         self,
         rule: str,
@@ -44,10 +54,9 @@ class WheelSubject:
     ) -> Finding:
         """`member` is None for the wheel as a whole. `identity` tells apart this rule's findings on one member.
 
-        An executable is a process of its own and breaks no import, so its faults are at most warnings. To judge one
-        as a file, pass its path.
+        The faults of a program that is not essential are at most warnings. To judge one as a file, pass its path.
         """
-        if isinstance(member, Binary) and member.kind is Kind.EXECUTABLE and severity is Severity.ERROR:
+        if isinstance(member, Binary) and severity is Severity.ERROR and not self.matters(member):
             severity = Severity.WARNING
         return Finding(
             rule=rule,

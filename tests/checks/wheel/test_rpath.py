@@ -98,7 +98,7 @@ def test_a_program_is_its_own_process_at_its_installed_place(judge):
         return brief(judge({"pkg-1.0.data/scripts/tool": tool, "pkg-1.0.data/data/lib/libcore.so": CORE}))
 
     assert findings("$ORIGIN/../lib") == []
-    assert findings("$ORIGIN") == [("unreachable-library", "warning", "libcore.so")]
+    assert findings("$ORIGIN") == [("unreachable-library", "error", "libcore.so")]
     assert findings("$ORIGIN/../lib:/__w/pkg/build") == [("build-path", "warning", "/__w/pkg/build")]
 
 

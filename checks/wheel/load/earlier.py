@@ -1,0 +1,94 @@
+"""What may have happened before a file is loaded, so that it does without a search path."""
+
+import posixpath
+from functools import cached_property
+
+from checks.platform import System
+from checks.wheel.binary import Binary, Kind
+from checks.wheel.filenames import stable_name
+from checks.wheel.load.installation import Installation
+from checks.wheel.load.loader import Miss
+
+
+class EarlierLoads:
+    def __init__(self, installation: Installation) -> None:
+        self._installation, self._wheel, self._layout = installation, installation.wheel, installation.layout
+        self._system = installation.platform.system
+
+    def loader_of(self, miss: Miss, meant: Binary) -> str | None:
+        """The Python file or extension that loads the library first."""
+        # A loaded file answers to its SONAME only, on Windows to its file name, and on musl to neither.
+        if self._system is System.WINDOWS:
+            answers = meant.name.lower() == miss.name.lower()
+        else:
+            answers = meant.soname == miss.need.name and self._system is not System.MUSL
+        if not answers:
+            return None
+        if meant.path in self._wheel.preloads:
+            return self._wheel.preloads[meant.path]
+        # A script that only brings it along counts if it belongs to a package above the asker; any other may never run.
+        script = self._brought.get(meant.path, "")
+        if script and miss.load.root.path.startswith(script.rpartition("/")[0] + "/"):
+            return script
+        return next(
+            (host.path for host in self._hosts.get(meant.path, ()) if self._precedes(host, miss.load.root)), None
+        )
+
+    def folder_adder(self, miss: Miss, meant: Binary) -> str | None:
+        """What may put the DLL's folder on Windows' search path, by a name that cannot be told from its text."""
+        if self._system is not System.WINDOWS or meant.name.lower() != miss.name.lower():
+            return None
+        if self._wheel.loading.dll_script:
+            return self._wheel.loading.dll_script
+        # A wheel that only adds files to another's package relies on that package's start-up code.
+        inside = self._layout.in_site_packages(self._layout.folder_of(miss.load.root)) or ""
+        top = inside.partition("/")[0]
+        is_foreign = top and self._installation.requirements and self._layout.installed(top) not in self._packages
+        return f"{top}/__init__.py" if is_foreign else None
+
+    def used_instead(self, root: Binary) -> Binary | None:
+        """Another copy of a library that nothing links, which the extensions do load."""
+        return self._imported.get(stable_name(root.name)) if root.kind is Kind.LIBRARY else None
+
+    def _precedes(self, host: Binary, root: Binary) -> bool:
+        """A package is imported before its subpackages, and before the plugins in its folder are opened."""
+        if self._system is System.WINDOWS:
+            # Packages there commonly count on the order of their imports.
+            return True
+        package, folder = self._layout.folder_of(host), self._layout.folder_of(root)
+        is_below = folder.startswith(f"{package}/") or (folder == package and root.kind is Kind.LIBRARY)
+        return is_below and root.kind is not Kind.EXECUTABLE and package in self._packages
+
+    @cached_property
+    def _imported(self) -> dict[str, Binary]:
+        imported = self._installation.linkage.imported
+        return {stable_name(one.name): one for one in self._installation.binaries if one.path in imported}
+
+    @cached_property
+    def _packages(self) -> set[str]:
+        inits = (file.path for file in self._wheel.files if file.path.endswith("/__init__.py") and file.size)
+        return {self._layout.installed(posixpath.dirname(path)) for path in inits}
+
+    @cached_property
+    def _hosts(self) -> dict[str, list[Binary]]:
+        """For each library, the extensions that load it and miss none of the wheel's files."""
+        linkage = self._installation.linkage
+        broken = {miss.asker.path for miss in linkage.misses if miss.meant}
+        hosts: dict[str, list[Binary]] = {}
+        for root in linkage.roots:
+            paths = [binary.path for binary in linkage.scope(root)] if root.kind is Kind.EXTENSION else []
+            for path in paths if broken.isdisjoint(paths) else ():
+                hosts.setdefault(path, []).append(root)
+        return hosts
+
+    @cached_property
+    def _brought(self) -> dict[str, str]:
+        """The binaries that come with those that Python code loads by path, and the file that does it."""
+        scripts = dict(self._wheel.preloads)
+        pending = list(scripts)
+        for path in pending:
+            for provider in self._installation.linkage.links.get(path, {}).values():
+                if provider.path not in scripts:
+                    scripts[provider.path] = scripts[path]
+                    pending.append(provider.path)
+        return scripts

@@ -1,0 +1,92 @@
+"""`checks/data/exporters.toml` and `libc.toml`: the symbols of libraries that a wheel does not ship."""
+
+import posixpath
+from fnmatch import fnmatchcase
+from functools import cache, cached_property, lru_cache
+
+from checks.config import Table
+from checks.knowledge import Globs, load_table, matches
+from checks.wheel.mangling import family
+
+
+class Exporter(Table, frozen=True):
+    name: str
+    files: Globs
+    c: Globs = ()
+    cxx: Globs = ()
+    # The requirement whose import may make its symbols global.
+    package: str = ""
+    complete: bool = True
+    cxx_runtime: bool = False
+    macos_only: bool = False
+
+    def may_export(self, symbol: str) -> bool:
+        return fits(family(symbol), self.cxx) if symbol.startswith("_Z") else fits(symbol, self.c)
+
+    def is_known_for(self, symbol: str) -> bool:
+        """Whether the name itself points to this library."""
+        return self.may_export(symbol) and (symbol.startswith("_Z") or "*" not in self.c)
+
+
+class Exporters(Table, frozen=True):
+    python: tuple[str, ...]
+    plain: Globs
+    moved: dict[str, Globs]
+    library: tuple[Exporter, ...]
+
+
+class _LibcTable(Table, frozen=True):
+    musl: str
+    libm: str
+    libc: dict[str, str]
+
+
+class Libc:
+    def __init__(self) -> None:
+        self._table = load_table("libc", _LibcTable)
+        self.libm = frozenset(self._table.libm.split())
+
+    @cached_property
+    def musl(self) -> frozenset[str]:
+        return frozenset(self._table.musl.split())
+
+    @cached_property
+    def added(self) -> dict[str, tuple[int, ...]]:
+        """The release of glibc that added each name to libc."""
+        releases = {tuple(map(int, release.split("."))): names for release, names in self._table.libc.items()}
+        return {name: release for release, names in releases.items() for name in names.split()}
+
+    def __contains__(self, symbol: str) -> bool:
+        return symbol in self.added or symbol in self.libm or symbol in self.musl
+
+
+@cache
+def exporters() -> Exporters:
+    return load_table("exporters", Exporters)
+
+
+@cache
+def libc() -> Libc:
+    return Libc()
+
+
+@lru_cache(maxsize=1024)
+def exporters_of(library: str) -> tuple[Exporter, ...] | None:
+    """None for a library that may export anything."""
+    name = posixpath.basename(library)
+    found = tuple(one for one in exporters().library if matches(name, one.files) or matches(library, one.files))
+    return found if found or matches(name, exporters().plain) else None
+
+
+def is_runtime(symbol: str) -> bool:
+    """Whether it is of the C or C++ runtime, whichever other library may have exported it at link time."""
+    return symbol in libc() or any(one.may_export(symbol) for one in exporters_of("libstdc++.so.6") or ())
+
+
+def is_pythons(symbol: str) -> bool:
+    return symbol.startswith(exporters().python)
+
+
+def fits(name: str, globs: Globs) -> bool:
+    """The first letter is compared first, since compiling every glob would outlast the check of a small wheel."""
+    return any(glob[:1] in ("*", "[", name[:1]) and fnmatchcase(name, glob) for glob in globs)

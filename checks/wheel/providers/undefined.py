@@ -1,0 +1,198 @@
+"""Of the imports that the wheel cannot bind itself, those that nothing outside it can account for either."""
+
+from collections.abc import Iterator, Sequence
+from enum import Enum, auto
+from functools import cached_property
+
+from msgspec import Struct
+
+from checks.platform import System
+from checks.wheel.binary import Binary, Kind
+from checks.wheel.filenames import stable_name
+from checks.wheel.load.binding import Binding, Unbound
+from checks.wheel.load.exporters import Exporter, exporters, exporters_of, fits, is_runtime, libc
+from checks.wheel.load.installation import Installation
+from checks.wheel.load.system import is_system_library
+from checks.wheel.mangling import family
+from checks.wheel.providers.known import is_named_after
+
+# The release of glibc from which libc itself has the `moved` names.
+_MERGED = (2, 34)
+# Of one file for one root. The message shows only a few.
+_SYMBOLS_AT_MOST = 2000
+
+
+class Cause(Enum):
+    NOWHERE = auto()
+    # `source` is the shipped library that the import names.
+    NOT_IN_LIBRARY = auto()
+    # `source` exported it on the base.
+    LOST = auto()
+    # `source` exports it, but is not loaded along with the file.
+    NOT_LINKED = auto()
+    # The same, of an outside library that `source` describes.
+    OUTSIDE = auto()
+    # `source` is the release of glibc that added it.
+    NEWER_LIBC = auto()
+
+
+class Undefined(Struct, frozen=True):
+    symbol: str
+    asker: Binary
+    root: Binary
+    cause: Cause
+    source: str = ""
+    # If not, it depends on the machine or on what was loaded before.
+    is_certain: bool = False
+
+
+def find_undefined(binding: Binding, base: Binding | None) -> list[Undefined]:
+    judge = _Judge(binding, base)
+    return [
+        *(found for unbound in binding.unbound for found in judge.judge(unbound)),
+        *_bound_to_libc(binding.installation),
+    ]
+
+
+def _bound_to_libc(installation: Installation) -> Iterator[Undefined]:
+    """A few old builds of libc exported functions of libm, and files that were linked there ask libc for them."""
+    for binary in installation.distinct if installation.platform.system is System.GLIBC else ():
+        if all(need.name != "libm.so.6" for need in binary.needed):
+            for group in binary.imports:
+                for symbol in sorted(group.symbols.among(libc().libm)) if group.library == "libc.so.6" else ():
+                    yield Undefined(symbol, binary, installation.linkage.root_of(binary), Cause.OUTSIDE, "libm")
+
+
+class _Judge:
+    def __init__(self, binding: Binding, base: Binding | None) -> None:
+        self._installation, self._binding, self._base = binding.installation, binding, base
+        self._system = self._installation.platform.system
+
+    def judge(self, unbound: Unbound) -> Iterator[Undefined]:
+        outside = self._outside(unbound)
+        is_closed = outside is not None and all(exporter.complete for exporter in outside)
+        must_load = self._must_load(unbound)
+        found = 0
+        for symbol in sorted(unbound.symbols):
+            is_open = outside is None or any(exporter.may_export(symbol) for exporter in outside)
+            lost = self._lost.get(symbol) if not (is_open and is_closed) else None
+            if unbound.library:
+                verdict = (Cause.LOST, lost, True) if lost else (Cause.NOT_IN_LIBRARY, unbound.library.path, True)
+            elif is_open:
+                if not lost or self._has_new_link(unbound) or is_runtime(symbol):
+                    continue
+                verdict = (Cause.LOST, lost, False)
+            elif answer := self._searched(unbound, symbol, lost):
+                verdict = (answer[0], answer[1], answer[2] and (is_closed or bool(lost)))
+            else:
+                continue
+            cause, source, is_certain = verdict
+            is_needed = must_load or (cause is Cause.LOST and unbound.root.kind is Kind.LIBRARY)
+            yield Undefined(
+                symbol, unbound.asker, unbound.root, cause, source, is_certain and is_needed and not unbound.optional
+            )
+            if (found := found + 1) == _SYMBOLS_AT_MOST:
+                return
+
+    def _outside(self, unbound: Unbound) -> list[Exporter] | None:
+        """What the outside libraries in scope export; None if that may be anything."""
+        is_macos, platform = self._system is System.MACOS, self._installation.platform
+        if unbound.library or (is_macos and _has_flat_namespace(unbound.asker)):
+            return None
+        # On macOS the linker left to a flat lookup only what it did not find in the system's libraries.
+        found = [
+            exporters_of(name) or () if is_macos and is_system_library(name, platform) else exporters_of(name)
+            for name in unbound.outside
+        ]
+        return None if None in found else [exporter for group in found for exporter in group or ()]
+
+    def _must_load(self, unbound: Unbound) -> bool:
+        """Another library may be an optional plugin, whose host has the symbol."""
+        root, installation = unbound.root, self._installation
+        if root.kind is not Kind.LIBRARY:
+            return True
+        is_opened = unbound.library is not None or root.path in installation.wheel.preloads
+        return is_opened and installation.is_essential([unbound.asker.path])
+
+    def _searched(self, unbound: Unbound, symbol: str, lost: str | None) -> tuple[Cause, str, bool] | None:
+        """For an import that names no library and that no outside library in scope has."""
+        is_global = self._installation.wheel.loading.is_global
+        if self._system is System.MACOS:
+            # Every process has the C++ runtime.
+            if is_runtime(symbol) and symbol not in libc():
+                return None
+        elif symbol in libc():
+            return self._of_libc(unbound, symbol)
+        if elsewhere := self._binding.exporters.get(symbol):
+            # What Python loads on macOS is global, and a plugin's host is loaded before it.
+            if is_global or self._system is System.MACOS or unbound.root.kind is Kind.LIBRARY:
+                return None
+            is_library = elsewhere[0].kind is Kind.LIBRARY
+            return (
+                Cause.NOT_LINKED,
+                elsewhere[0].path,
+                is_library and unbound.asker.path not in self._binding.bound_somewhere,
+            )
+        if lost:
+            return Cause.LOST, lost, True
+        requirements = self._installation.requirements
+        possible = (one for one in exporters().library if self._system is System.MACOS or not one.macos_only)
+        if known := next((exporter for exporter in possible if exporter.is_known_for(symbol)), None):
+            if known.package in requirements:
+                return None
+            # Python may link the others, or a requirement may have loaded them.
+            is_global = is_global or any(exporter.package in requirements for exporter in exporters().library)
+            return Cause.OUTSIDE, known.name, known.cxx_runtime and not is_global
+        # The C library has further reserved names on other processors.
+        is_reserved = symbol.startswith("__") and self._installation.platform.architecture != "x86_64"
+        is_borrowed = any(is_named_after(family(symbol), package) for package in requirements)
+        return Cause.NOWHERE, "", not (is_global or is_reserved or is_borrowed)
+
+    def _of_libc(self, unbound: Unbound, symbol: str) -> tuple[Cause, str, bool] | None:
+        """Python itself links libc, libm, libdl, libpthread and libutil."""
+        floor = self._installation.platform.floor
+        if self._system is System.MUSL:
+            return None if symbol in libc().musl else (Cause.NOWHERE, "", False)
+        if symbol in libc().libm:
+            return None
+        if (added := libc().added.get(symbol)) is None:
+            return Cause.NOWHERE, "", False
+        if floor is None:
+            return None
+        # Before 2.17 the clock functions were in librt.
+        if added > floor and not (symbol.startswith("clock_") and "librt.so.1" in unbound.outside):
+            return Cause.NEWER_LIBC, "{}.{}".format(*added), False
+        for library, names in exporters().moved.items():
+            if floor < _MERGED and library not in unbound.outside and fits(symbol, names):
+                return Cause.OUTSIDE, library.partition(".")[0], False
+        return None
+
+    def _has_new_link(self, unbound: Unbound) -> bool:
+        """The symbol may have moved to a new outside library, or the library that had it is reported as missing."""
+        return any(stable_name(name) not in self._outside_on_base for name in unbound.outside)
+
+    @cached_property
+    def _outside_on_base(self) -> set[str]:
+        binaries: Sequence[Binary] = self._base.installation.binaries if self._base else ()
+        needed = {stable_name(need.name) for binary in binaries for need in binary.needed}
+        return needed - {stable_name(binary.name) for binary in binaries}
+
+    @cached_property
+    def _lost(self) -> dict[str, str]:
+        """The unbound symbols that the base defined and no file does now, each with the file that had it."""
+        if self._base is None:
+            return {}
+        symbols = set[str]().union(*(unbound.symbols for unbound in self._binding.unbound))
+        symbols.difference_update(self._binding.exporters, *(unbound.symbols for unbound in self._base.unbound))
+        return {
+            symbol: binary.path
+            for binary in self._base.installation.distinct
+            for symbol in binary.exports.among(symbols)
+        }
+
+
+def _has_flat_namespace(binary: Binary) -> bool:
+    """Even the C library's symbols are looked up by name, so the system's libraries may have any other."""
+    return not any(group.library for group in binary.imports) and any(
+        symbol in libc() for group in binary.imports for symbol in group.symbols
+    )
