@@ -24,6 +24,10 @@ UNPROVIDED, UNDECLARED = ("unprovided-library", "error"), ("undeclared-provider"
 CUDA_TORCH = ("cuda-torch-library", "error")
 
 
+def exporting(name):
+    return f'extern "C" __declspec(dllexport) void {name}() {{}}'
+
+
 def levels(report):
     return [finding[:2] for finding in brief(report)]
 
@@ -119,7 +123,7 @@ def test_windows_names(judge):
     needs = "KERNEL32.dll python311.dll api-ms-win-crt-heap-l1-1-0.dll CORE.dll MSVCP140.dll gone.dll python310.dll"
     members = {
         "pkg/_C.pyd": dll(needs=needs, delayed="later.dll"),
-        "pkg/far/away/core.dll": dll(needs="msvcp140.dll VCRUNTIME140.dll"),
+        "pkg/core.dll": dll(exporting("provided3"), needs="msvcp140.dll VCRUNTIME140.dll"),
     }
     assert brief(judge(members, platform="win_amd64")) == [
         (*UNPROVIDED, "gone.dll"),
@@ -130,7 +134,7 @@ def test_windows_names(judge):
 
 
 def test_a_dll_renamed_by_a_repair_tool_is_named(judge):
-    members = {WINDOWS_EXTENSION: dll(needs="core.dll"), f"pkg.libs/core-{'0a' * 16}.dll": dll()}
+    members = {WINDOWS_EXTENSION: dll(needs="core.dll"), f"pkg.libs/core-{'0a' * 16}.dll": dll(exporting("provided0"))}
     assert levels(judge(members, platform="win_amd64")) == [("unreachable-library", "error")]
 
 
