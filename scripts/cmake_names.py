@@ -23,6 +23,7 @@ _UNDERLINE = re.compile(r'[-^"]{3,}')
 _LITERAL = re.compile(r"``([^`]+)``")
 _VARIABLE = re.compile(r"``((?:\w|<[\w-]+>)*_(?:\w|<[\w-]+>)+)``")
 _MODULE_COMMAND = re.compile(r"\.\. command:: (\w+)\n\s*(?:\.\. versionadded:: (\S+)\n\n)?")
+_EXPRESSION = re.compile(r"\.\. genex:: \$<([A-Z]\w+).*\n(?: +\S.*\n)*\s*(?:\.\. versionadded:: (\S+)\n\n)?")
 _ANNOUNCEMENT = re.compile(
     r"(?:Added|The|If the|Specifying the|Use the) (?:the |optional )*((?:``[^`]+``(?:,? and |, )?)+)"
     r" (?:option|keyword|signature|argument|mode|level|flag|sub-?command)"
@@ -127,10 +128,21 @@ def keyword_versions(commands: Pages, older: dict[str, Pages]) -> dict[str, dict
         for mode, keyword, version in sorted(keyword_notes(command, page), key=lambda note: number(note[2])):
             earlier = "".join(old.get(command, "") for name, old in older.items() if number(name) < number(version))
             is_mode = command in _WITH_MODES and not mode
-            known = modes_in(command, earlier) if is_mode else _KEYWORD.findall(earlier)
+            known = (is_mode and modes_in(command, earlier)) or _KEYWORD.findall(earlier)
             if version != added(page) and keyword not in known:
                 found.setdefault(f"{command} {mode}".strip(), {}).setdefault(keyword, version)
     return found
+
+
+def expression_versions(cmake: str, older: list[str]) -> dict[str, str]:
+    """An expression is as old as its oldest form. A note counts only if an older CMake confirms it."""
+    manual = ("--help-manual", "cmake-generator-expressions")
+    old = {version_of(each): ask(each, *manual) for each in older}
+    found: dict[str, str] = {}
+    for name, version in sorted(_EXPRESSION.findall(ask(cmake, *manual)), key=lambda form: number(form[1] or "0")):
+        earlier = "".join(text for release, text in old.items() if version and number(release) < number(version))
+        found.setdefault(name, version if earlier and not re.search(rf"\$<{name}\b", earlier) else "")
+    return dict(sorted(found.items()))
 
 
 def joined(names: Iterable[str]) -> str:
@@ -150,6 +162,8 @@ def table(cmake: str, older: list[str]) -> dict[str, object]:
         "keyword-versions": keyword_versions(commands, old_commands),
         "variables": {name: added(page) for name, page in variables.items()},
         "properties": {name: added(page) for name, page in properties.items()},
+        "expressions": expression_versions(cmake, older),
+        "policies": {name: added(page) for name, page in pages(cmake, "policy", "policies").items()},
         "modules": {name: added(page) for name, page in modules.items()},
         "module-commands": {
             command.lower(): [name, version or added(page)]

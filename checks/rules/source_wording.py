@@ -1,7 +1,15 @@
 """Words that rules of several checks use for CMake code."""
 
 from checks.model import Place, code
+from checks.source.cmake.graph import Call
+from checks.source.cmake.queries.conditions import condition_of
 from checks.source.cmake.queries.links import Route
+
+
+def when(call: Call, opening: str) -> str:
+    """The first words of a sentence, after the condition under which the call runs."""
+    condition = condition_of(call)
+    return f"When {condition}, {opening[0].lower()}{opening[1:]}" if condition else opening
 
 
 def through(route: Route) -> str:

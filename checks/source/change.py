@@ -67,6 +67,11 @@ class Change(Diff):
         return Rename(self, Losses(Diff(self.base, tip, self.config)))
 
     @cached_property
+    def since_base(self) -> Diff | None:
+        """What the base branch has changed meanwhile, if the change may rely on any of it."""
+        return None if self.rename_on_tip is None else self.rename_on_tip.losses.change
+
+    @cached_property
     def cuda_files(self) -> CudaFiles:
         return cuda_files(self)
 

@@ -8,6 +8,8 @@ from typing import Self
 
 from checks.config import Config
 from checks.source.cmake.files import is_cmake
+from checks.source.cmake.queries.commands import text_of
+from checks.source.cmake.syntax.lexer import Command
 from checks.source.snapshot import Snapshot
 from checks.tree import SourceTree
 
@@ -84,6 +86,23 @@ class Diff:
                     added.add(number)
             self._added[path] = frozenset(added)
         return self._added[path]
+
+    @cached_property
+    def added_commands(self) -> list[Command]:
+        """The head's commands that no touched file had. Moved and reformatted ones are not added."""
+        return self._commands_only_in(self.head, self.base)
+
+    @cached_property
+    def removed_commands(self) -> list[Command]:
+        return self._commands_only_in(self.base, self.head)
+
+    def _commands_only_in(self, tree: Snapshot, other: Snapshot) -> list[Command]:
+        ours, theirs = (
+            [command for path in sorted(self.touched & scripts.keys()) for command in scripts[path].commands]
+            for scripts in (tree.graph.scripts, other.graph.scripts)
+        )
+        shared = set(map(text_of, theirs))
+        return [command for command in ours if text_of(command) not in shared]
 
     def _edited_moves(self, old: list[str], new: list[str]) -> dict[str, str]:
         if not 0 < len(old) * len(new) <= _MAX_RENAME_PAIRS:

@@ -11,6 +11,7 @@ from checks.source.build.cuda_files import Exposure
 from checks.source.build.packaging import Packaging, find_packaging
 from checks.source.change import Change
 from checks.source.cmake.graph import Graph, Target
+from checks.source.cmake.syntax.lexer import Script
 from checks.source.recipes.selection import MAX_DEEP_READS, MAX_READS
 
 if TYPE_CHECKING:
@@ -48,6 +49,12 @@ class Revision:
     @property
     def graph(self) -> Graph:
         return self.tree.graph
+
+    @property
+    def changed_scripts(self) -> list[Script]:
+        """This side's CMake files that the change touches; all of them in a deep scan."""
+        scripts = self.graph.scripts
+        return [scripts[path] for path in sorted(scripts.keys() if self.deep else self.change.touched & scripts.keys())]
 
     @cached_property
     def packaging(self) -> Packaging:

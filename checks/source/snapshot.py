@@ -11,6 +11,7 @@ from checks.source.cmake.files import cmake_sources
 from checks.source.cmake.graph import Call, Graph, Target
 from checks.source.cmake.queries.links import is_for_users
 from checks.source.cmake.queries.values import assigned_values
+from checks.source.cmake.queries.variables import Variables
 from checks.source.cmake.syntax.lexer import decode
 from checks.source.cmake.words import Word
 from checks.tree import SourceTree
@@ -70,6 +71,10 @@ class Snapshot:
     def products(self) -> list[Target]:
         """The targets that are neither imported nor tests, examples or benchmarks."""
         return list(filter(is_for_users, self.graph.all_targets()))
+
+    @cached_property
+    def variables(self) -> Variables:
+        return Variables(self.graph)
 
     def settings(self, *variables: str) -> Iterator[tuple[Call, Sequence[Word]]]:
         """Each call that sets or extends one of these variables, and the values that it gives."""

@@ -1,111 +1,150 @@
-"""`version-floor`: a file that a project reaches asks for a newer CMake than the project does."""
+"""`version-floor`: code that a project reaches needs a newer CMake than the project asks for."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from posixpath import basename
 
 from checks.model import Finding, Place, Severity, code
-from checks.source.cmake.graph import Call, Project, Role
-from checks.source.cmake.queries.assumptions import assumptions
-from checks.source.cmake.syntax.lexer import Branch
+from checks.rules.source_wording import when
+from checks.source.build.floors import Version, asked, floor_for, is_guarded, minimums, parse_version
+from checks.source.cmake.graph import Call, Project
+from checks.source.cmake.queries.commands import calls_at, definitions_in, written_name
+from checks.source.cmake.queries.features import Feature, Sort, features_of
+from checks.source.cmake.syntax.lexer import Command
 from checks.source.revision import Revision
 
-Version = tuple[int, ...]
+RULE = "version-floor"
 
-_NUMBER = r"\d{1,9}(?:\.\d{1,9}){1,3}"
-_VERSION_TEST = re.compile(
-    rf'(NOT )?"?(?:\$\{{)?CMAKE_VERSION}}?"? VERSION_(LESS|GREATER)(?:_EQUAL)? "?(?P<version>{_NUMBER})"?'
-)
-_ANY_VERSION_TEST = re.compile(r"\bCMAKE_(?:MAJOR_|MINOR_)?VERSION\b")
 # How a directory asks whether it is being built on its own.
 _TOP_LEVEL_TEST = re.compile(
     r"IS_TOP_LEVEL|CMAKE_SOURCE_DIR.* STREQUAL | STREQUAL .*CMAKE_SOURCE_DIR|PROJECT_NAME|MINIMUM_REQUIRED_VERSION"
 )
+_OUTCOMES = {
+    Sort.IGNORED_KEYWORD: "takes it for an ordinary argument",
+    Sort.FIND_MODULE: "finds the package only if that has a config file",
+    Sort.EXPRESSION: "fails at generate time",
+    Sort.VARIABLE: "silently takes it for unset",
+}
 
 
 def check(revision: Revision) -> Iterator[Finding]:
-    found = list(_find(revision))
+    found = list(_raised_minimums(revision))
     # A floor that the change raises further shuts out more users, so the old one does not excuse it.
-    at_head = _find(revision.other) if found and not revision.is_head else ()
-    highest = {finding.identity: asked for asked, finding in sorted(at_head, key=lambda pair: pair[0])}
-    yield from (finding for asked, finding in found if asked >= highest.get(finding.identity, ()))
+    at_head = _raised_minimums(revision.other) if found and not revision.is_head else ()
+    highest = {finding.identity: version for version, finding in sorted(at_head, key=lambda pair: pair[0])}
+    yield from (finding for version, finding in found if version >= highest.get(finding.identity, ()))
+    yield from _new_features(revision)
 
 
-def _find(revision: Revision) -> Iterator[tuple[Version, Finding]]:
-    by_project: defaultdict[Project, list[Call]] = defaultdict(list)
-    for call in revision.graph.calls_of("cmake_minimum_required"):
-        if call.project.role is Role.PROJECT and _asked(call):
-            by_project[call.project].append(call)
-    for project, calls in by_project.items():
+def _raised_minimums(revision: Revision) -> Iterator[tuple[Version, Finding]]:
+    for project, calls in minimums(revision.graph).items():
         own = [call for call in calls if call.path == project.root]
         for call in calls:
-            if own and call.path != project.root:
-                floor = _floor_for(call, own)
-                if _asked(call) > _asked(floor) and not _guarded(call):
-                    yield _asked(call), _finding(revision, call, floor)
+            floor = floor_for(call, own)
+            if call.path == project.root or asked(call) <= asked(floor) or is_guarded(call, asked(call)):
+                continue
+            if not any(
+                _TOP_LEVEL_TEST.search(" ".join((one.condition, *one.earlier))) for one in call.command.branches
+            ):
+                yield asked(call), _minimum_finding(revision, call, floor)
 
 
-def _asked(call: Call) -> Version:
-    """The lowest version that the call may ask for; empty if it cannot be computed."""
-    word = call.after("VERSION")
-    numbers = [re.match(_NUMBER, option.text) for option in word.options] if word else []
-    return min((_parse(number[0]) if number else () for number in numbers), default=())
+def _new_features(revision: Revision) -> Iterator[Finding]:
+    """One finding for each feature in a file."""
+    graph = revision.graph
+    declared = minimums(graph)
+    lowest = min((asked(call) for calls in declared.values() for call in calls), default=())
+    scripts = graph.scripts.values() if _lowers_a_minimum(revision) else revision.changed_scripts
+    for script in scripts if lowest else ():
+        found: dict[str, Finding | None] = {}
+        for command in script.commands:
+            for feature in features_of(command):
+                if parse_version(feature.version) > lowest and not found.get(feature.name):
+                    found[feature.name] = next(_too_new(revision, command, feature, declared), None)
+        yield from filter(None, found.values())
 
 
-def _parse(text: str) -> Version:
-    return (*map(int, text.split(".")), 0, 0)[:4]
+def _too_new(
+    revision: Revision, command: Command, feature: Feature, declared: dict[Project, list[Call]]
+) -> Iterator[Finding]:
+    needed = parse_version(feature.version)
+    for call in calls_at(revision.graph, command):
+        # Any file's minimum counts: one that is higher than the root's is a finding of its own.
+        floor = floor_for(call, declared[call.project]) if call.project in declared else None
+        if (
+            floor
+            and needed > asked(floor)
+            and not is_guarded(call, needed)
+            and not _is_provided(revision, call, feature)
+        ):
+            yield _feature_finding(revision, call, feature, floor)
 
 
-def _floor_for(call: Call, own: Sequence[Call]) -> Call:
-    """The root's call that says the most about configurations that reach this one."""
-    assumed = assumptions(call.context.branches)
-    certain = [floor for floor in own if assumptions(floor.context.branches) <= assumed]
-    return max(certain, key=_asked) if certain else min(own, key=_asked)
+def _lowers_a_minimum(revision: Revision) -> bool:
+    """Then files that the change leaves alone may have become too new."""
+    before, after = (
+        {revision.stable_path(call.path): asked(call) for call in side.graph.calls_of("cmake_minimum_required")}
+        for side in (revision.head.other, revision.head)
+    )
+    return any(version < before.get(path, ()) for path, version in after.items())
 
 
-def _guarded(call: Call) -> bool:
-    if any(_TOP_LEVEL_TEST.search(" ".join((one.condition, *one.earlier))) for one in call.command.branches):
-        return True
-    literals = {*assumptions(call.context.branches)}
-    for step in (*call.context.trail, call.command):
-        for command in step.script.commands:
-            if command.name == "return" and command.start < step.start and len(command.branches) == 1:
-                literals |= assumptions([_not_taken(command.branches[0])])
-    return any(_ensures(literal, _asked(call)) for literal in literals if _ANY_VERSION_TEST.search(literal))
-
-
-def _not_taken(branch: Branch) -> Branch:
-    return branch._replace(condition="", earlier=(branch.condition,))
-
-
-def _ensures(literal: str, version: Version) -> bool:
-    """A test of CMake's version that we cannot read gets the benefit of the doubt."""
-    test = _VERSION_TEST.fullmatch(literal)
-    if test is None:
-        return True
-    is_lower_bound = (test[2] == "GREATER") != bool(test[1])
-    return is_lower_bound and _parse(test["version"]) >= version
+def _is_provided(revision: Revision, call: Call, feature: Feature) -> bool:
+    """Whether the project tests for it, or brings its own."""
+    scripts = revision.graph.scripts
+    if feature.sort is Sort.COMMAND:
+        tested = any(f"command {feature.name}" in branch.condition.lower() for branch in call.context.branches)
+        return tested or feature.name in definitions_in(scripts.values())
+    if feature.sort is Sort.VARIABLE:
+        mentions = revision.tree.variables.mentions(feature.name)
+        return any(not each.is_read or "DEFINED" in each.command.arguments for each in mentions)
+    is_module = feature.sort in (Sort.MODULE, Sort.FIND_MODULE)
+    return is_module and any(basename(path) == f"{feature.name}.cmake" for path in scripts)
 
 
 def _shown(version: Version) -> str:
     return ".".join(map(str, version[: 3 if version[2] else 2]))
 
 
-def _finding(revision: Revision, call: Call, floor: Call) -> Finding:
-    asked, promised = _shown(_asked(call)), _shown(_asked(floor))
+def _minimum_finding(revision: Revision, call: Call, floor: Call) -> Finding:
+    wanted, promised = _shown(asked(call)), _shown(asked(floor))
     return Finding(
-        rule="version-floor",
+        rule=RULE,
         # A project inside another, such as an example, promises less to fewer people.
         severity=Severity.ERROR if call.project.parent is None else Severity.WARNING,
-        subject=f"CMake {asked}",
-        summary=f"CMake {asked} is required where the project promises that {promised} will do",
+        subject=f"CMake {wanted}",
+        summary=f"CMake {wanted} is required where the project promises that {promised} will do",
         message=(
-            f"This file asks for CMake {asked} and {code(floor.path)} for {promised}, "
+            f"This file asks for CMake {wanted} and {code(floor.path)} for {promised}, "
             "so a version between the two fails to configure as soon as it gets here."
         ),
-        fix=f"Lower it to {promised} if it needs nothing newer, or raise the project's minimum to {asked}.",
+        fix=f"Lower it to {promised} if it needs nothing newer, or raise the project's minimum to {wanted}.",
         identity=(revision.stable_path(call.path),),
         path=call.path,
         line=call.line,
+        related=(Place(f"asks for {promised}", floor.path, floor.line),),
+    )
+
+
+def _feature_finding(revision: Revision, call: Call, feature: Feature, floor: Call) -> Finding:
+    promised, command = _shown(asked(floor)), written_name(call.command)
+    spellings = {
+        Sort.COMMAND: f"{command}()",
+        Sort.KEYWORD: f"{command}({feature.name})",
+        Sort.IGNORED_KEYWORD: f"{command}({feature.name})",
+        Sort.EXPRESSION: f"$<{feature.name}>",
+    }
+    name = code(spellings.get(feature.sort, feature.name))
+    outcome = _OUTCOMES.get(feature.sort, "fails at configure time")
+    return Finding(
+        rule=RULE,
+        severity=Severity.NOTE if feature.sort is Sort.IGNORED_KEYWORD else Severity.WARNING,
+        subject=feature.name,
+        summary=f"{name} needs CMake {feature.version}, but the project promises that {promised} will do",
+        message=f"{when(call, 'A')} CMake older than {feature.version}, which brought {name}, {outcome}.",
+        fix=f"Do without it, put it behind a test of {code('CMAKE_VERSION')}, or ask for {feature.version}.",
+        identity=(revision.stable_path(call.path), feature.name),
+        path=call.path,
+        line=call.command.script.line_at(feature.offset),
         related=(Place(f"asks for {promised}", floor.path, floor.line),),
     )

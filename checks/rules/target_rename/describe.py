@@ -18,7 +18,7 @@ from checks.source.renames.search import Occurrence
 
 _WRAPPERS_NAMED = 4
 _PARTS_NAMED = 4
-_NO_SUCCESSOR = "nothing takes its place one for one"
+NO_SUCCESSOR = "nothing takes its place one for one"
 
 
 def event_of(loss: Loss) -> str:
@@ -87,7 +87,7 @@ def use_finding(
         precedence=(effect.rank, -len(call.context.wrappers) * (effect.phase is not Phase.CONFIGURE)),
     )
     if new is None:
-        return replace(finding, obstacle=_NO_SUCCESSOR)
+        return replace(finding, obstacle=NO_SUCCESSOR)
     if not use.offsets:
         return replace(finding, obstacle="the name is computed, not spelled out")
     return replace(finding, edits=tuple(Edit(script.path, offset, use.name, new) for offset in use.offsets))
@@ -97,7 +97,7 @@ def with_edit(word: Occurrence, finding: Finding, new: str | None, effect: Effec
     if not effect.certain:
         return replace(finding, obstacle="the word may mean something else")
     if new is None:
-        return replace(finding, obstacle=_NO_SUCCESSOR)
+        return replace(finding, obstacle=NO_SUCCESSOR)
     return replace(finding, edits=(Edit(word.file.path, word.offset, word.name, new),))
 
 

@@ -41,7 +41,8 @@ def check(change: Change) -> Iterator[Finding]:
 def _one_per_definition(rename: Rename) -> Iterable[LostExport]:
     """A definition whose name depends on a branch gives its target one name at a time. An ALIAS shows which counts."""
     aliases = rename.losses.before.targets
-    ranked = sorted(rename.exports.values(), key=lambda lost: (lost.was.name in aliases, -len(lost.was.name)))
+    published = (lost for lost in rename.exports.values() if lost.published)
+    ranked = sorted(published, key=lambda lost: (lost.was.name in aliases, -len(lost.was.name)))
     return {(lost.old.definitions[0].call, lost.was.export_set): lost for lost in ranked}.values()
 
 

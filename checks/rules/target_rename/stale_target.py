@@ -25,8 +25,7 @@ def check(change: Change) -> Iterator[Finding | Unchecked]:
     yield from with_tip(change, _find)
     if change.rename:
         yield from _not_judged(change.rename)
-    if change.rename_on_tip is not None:
-        since = change.rename_on_tip.losses.change
+    if since := change.since_base:
         tip = since.head.graph
         for path, reason, _ in tip.problems:
             if path in since.changed:

@@ -1,6 +1,6 @@
 """The reverse of a stale use: the change adds a use of a name that the base branch has since taken away."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -13,9 +13,13 @@ from checks.source.renames.rename import Rename
 def with_tip(change: Change, find: Callable[[Rename], Iterable[Finding]]) -> Iterator[Finding]:
     """The stale uses of what the change took away, then those that it adds of what the base branch took away."""
     own = list(vet(list(find(change.rename)), change.rename)) if change.rename else []
+    return with_added_uses(change, own, find(change.rename_on_tip) if change.rename_on_tip else ())
+
+
+def with_added_uses(change: Change, own: Sequence[Finding], on_tip: Iterable[Finding]) -> Iterator[Finding]:
     yield from own
     seen = {(finding.identity, finding.line) for finding in own}
-    for finding in find(change.rename_on_tip) if change.rename_on_tip else ():
+    for finding in on_tip:
         if finding.line in change.added_lines(finding.path or "") and (finding.identity, finding.line) not in seen:
             yield _reworded(finding)
 

@@ -50,6 +50,9 @@ class Builtins(msgspec.Struct, rename="kebab", dict=True):
     keyword_versions: dict[str, dict[str, str]]
     variables: dict[str, str]
     properties: dict[str, str]
+    # Generator expressions.
+    expressions: dict[str, str]
+    policies: dict[str, str]
     modules: dict[str, str]
     # The module that defines each, and the version.
     module_commands: dict[str, tuple[str, str]]

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from checks.source.cmake.evaluation.targets import is_defining
 from checks.source.cmake.graph import Call, Definition, Graph, Kind, Project, Role, Target
+from checks.source.cmake.queries.assumptions import assumptions, compatible
 from checks.source.cmake.queries.uses import is_foreign
 from checks.source.cmake.syntax.lexer import CONFLICT_MARKERS
 from checks.source.diff import Diff
@@ -53,11 +54,21 @@ class Doubts:
             may_define = call.name == "include" or old.project.role is not Role.PACKAGE
             if (imported and may_define) or (_is_borrowed(old) and _resembles(call, old.name)):
                 return call
+            if self._was_alternative(call, old):
+                return call
         return None
 
     def new_opaque(self, project: Project | None) -> list[Call]:
         """The calls that the change adds to a project, and that bring in targets which we cannot see."""
         return self._new_opaque.get(project, []) if project else []
+
+    def _was_alternative(self, call: Call, old: Target) -> bool:
+        """Whether an option chose between the old target and the code that this call brings in, such as a submodule."""
+        if call.name in ("find_package", "find_dependency") or not _may_supply(call, old):
+            return False
+        defined = [assumptions(definition.call.context.branches) for definition in old.definitions]
+        same = (was for was in old.project.opaque if _signature(was) == _signature(call))
+        return any(not any(compatible(assumptions(was.context.branches), each) for each in defined) for was in same)
 
     def _may_replace(self, definition: Definition, old: Target) -> bool:
         text = definition.name.text

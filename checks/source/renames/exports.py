@@ -1,11 +1,13 @@
 """The names that users of the installed package could write before a change, and cannot after it."""
 
 from collections import Counter
+from posixpath import dirname
 
 from msgspec import Struct
 
-from checks.source.cmake.evaluation.targets import installed_names
+from checks.source.cmake.evaluation.targets import installed_names, namespaces_of
 from checks.source.cmake.graph import Export, Graph, Role, Target
+from checks.source.cmake.queries.links import is_product_folder
 from checks.source.cmake.words import Word
 from checks.source.renames.losses import Loss, Losses
 from checks.source.renames.pairing import likeness
@@ -19,6 +21,8 @@ class LostExport(Struct, eq=False):
     # The same target after the change, and how it is exported then.
     target: Target | None
     now: Export | None
+    # False if only the build tree had it, through `export()`, or only the package of a test or an example.
+    published: bool
 
 
 def hand_written(graph: Graph, name: str) -> Target | None:
@@ -28,7 +32,9 @@ def hand_written(graph: Graph, name: str) -> Target | None:
 
 def lost_exports(losses: Losses) -> dict[str, LostExport]:
     before, after = losses.before, losses.after
-    missing = [name for name in before.exported if name not in after.exported and "${" not in name]
+    published = _installed(before, products_only=True)
+    kept = after.exported.keys() - (published - _installed(after))
+    missing = [name for name in before.exported if name not in kept and "${" not in name]
     uncomputed = _newly_uncomputed(losses) if missing else []
     installed = {word.text: word for call in after.calls_of("install", "export") for word in installed_names(call)}
     # A config file's template may define a name such as `@PROJECT_NAME@::core`.
@@ -47,14 +53,35 @@ def lost_exports(losses: Losses) -> dict[str, LostExport]:
         if any("${" in export.name for export in exports) or (not exports and _may_list(uncomputed, target)):
             continue
         if not any(problem.path in losses.change.changed for problem in after.problems) or losses.of(old):
-            now = max(exports, key=lambda export: likeness(name, export.name), default=None)
-            lost[name] = LostExport(was, old, losses.of(old), target, now)
+            others = (export for export in exports if export.name != name)
+            now = max(others, key=lambda export: likeness(name, export.name), default=None)
+            lost[name] = LostExport(was, old, losses.of(old), target, now, name in published)
     for loss in losses:
         successor = loss.replacement.successor
         if loss.old.project.role is Role.PACKAGE and successor and not loss.shim and loss.name not in after.exported:
             was, now = (Export(each.name, "", each.definitions[0].name) for each in (loss.old, successor))
-            lost.setdefault(loss.name, LostExport(was, loss.old, loss, successor, now))
+            for_users = is_product_folder(dirname(loss.old.project.root))
+            lost.setdefault(loss.name, LostExport(was, loss.old, loss, successor, now, for_users))
     return lost
+
+
+def _installed(graph: Graph, *, products_only: bool = False) -> set[str]:
+    """The exported names that an `install(EXPORT)` writes."""
+    forms = {
+        (export_set.text, namespace)
+        for call in graph.calls_of("install")
+        if call.args[0].text == "EXPORT" and len(call.args) > 1
+        if not products_only or is_product_folder(call.context.directory)
+        for export_set in call.args[1].options
+        for namespace in namespaces_of(call)
+    }
+    return {
+        export.name
+        for target in graph.all_targets()
+        for export in target.exports
+        for short in [word.text for word in target.values("EXPORT_NAME")] or [target.name]
+        if (export.export_set, export.name.removesuffix(short)) in forms
+    }
 
 
 def _once_mended(was: Export, old: Target, new: Target, installed: dict[str, Word]) -> list[Export]:

@@ -26,7 +26,7 @@ _HARMLESS = re.compile(
 _QUOTED = re.compile(r""""[^"]*"|'[^']*'""")
 _WRITES = re.compile(r"""["')\s](?:>>?\s*[^\s&]|\|\s)""")
 _MAY_NAME_A_PRODUCT = re.compile(
-    rb"target|\s-[tl]\b|\s-l\w|\b(?:ninja|make)\s|\.(?:a|so|dylib|lib|dll|exe)\b|bin/|build\S*/"
+    rb"target|\s-[tl]\b|\s-l\w|\b(?:ninja|make)\s|\.(?:a|so|dylib|lib|dll|exe)\b|bin/|build\S*/|\s-D\w+[:=]"
 )
 
 

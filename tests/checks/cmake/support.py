@@ -7,8 +7,9 @@ from textwrap import dedent
 
 from checks.cmake.check import check_source
 from checks.config import Config
-from checks.model import Severity
+from checks.model import Severity, Status
 from checks.source.diff import Diff
+from tests.support.repos import Repo
 from tests.support.tools import require
 
 TOP = "cmake_minimum_required(VERSION 3.24)\nproject(demo C)\n"
@@ -80,3 +81,24 @@ def failing_phase(source, build, *options):
         return "link" if "cannot find -l" in done.stdout else "build", done.stdout
     done = run("ctest", "--output-on-failure", cwd=build)
     return "run" if done.returncode else None, done.stdout
+
+
+def write(folder, files, patch=b""):
+    """Put the files on disk, and apply a report's patch to them."""
+    repo = Repo(folder)
+    repo.write({path: dedent(text) for path, text in files.items()})
+    if patch:
+        repo.git("apply", stdin=patch)
+    return folder
+
+
+def configure(folder, *options):
+    """Configure for real, in a fresh build folder. Gives whether it worked, and the output."""
+    require_cmake()
+    shutil.rmtree(folder / "build", ignore_errors=True)
+    done = run("cmake", "-G", "Ninja", "-B", "build", *options, cwd=folder)
+    return done.returncode == 0, done.stdout
+
+
+def of_rule(report, rule):
+    return [finding for finding in report.findings if finding.rule == rule and finding.status is Status.NEW]

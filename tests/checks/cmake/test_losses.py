@@ -223,7 +223,7 @@ def test_a_name_left_in_a_list_that_reaches_no_target_position_is_a_note():
 
 def test_a_name_that_depends_on_a_branch_is_one_lost_export():
     code = "if(INSTALL)\nset(N {0})\nelse()\nset(N demo_{0})\nendif()\nadd_library(${{N}} a.c)\n"
-    code += "export(TARGETS ${{N}} NAMESPACE demo:: FILE demo.cmake)"
+    code += "install(TARGETS ${{N}} EXPORT e)\ninstall(EXPORT e NAMESPACE demo:: DESTINATION lib)"
     assert [f.subject for f in renames(check(code.format("text"), code.format("strings")))] == ["demo::text"]
 
 
@@ -294,3 +294,39 @@ def test_fingerprints_survive_moved_lines():
     second = renames(check(BASE, {**top(""), "app/CMakeLists.txt": "\n\n" + USER["app/CMakeLists.txt"]}))[0]
     assert (first.line, second.line) == (2, 4)
     assert first.fingerprint == second.fingerprint
+
+
+EXPORTING = "add_library(core a.c)\ninstall(TARGETS core EXPORT e)\ninstall(EXPORT e NAMESPACE {}:: DESTINATION lib)\n"
+
+
+@pytest.mark.parametrize("what", ["TARGETS core", "EXPORT e"])
+def test_only_the_installed_package_has_users_to_warn_of(what):
+    code = EXPORTING + f"export({what} NAMESPACE {{}}:: FILE e.cmake)"
+    assert not renames(check(code.format("demo", "wrong"), code.format("demo", "demo")))
+    (lost,) = renames(check(code.format("demo", "demo"), code.format("other", "demo")))
+    assert lost.summary.startswith("`demo::core` is now exported as `other::core`")
+
+
+@pytest.mark.parametrize(("folder", "expected"), [("tests/consumer", []), ("bindings", ["export-removed"])])
+def test_a_test_projects_exports_have_no_users(folder, expected):
+    path = f"{folder}/CMakeLists.txt"
+    report = check({"CMakeLists.txt": TOP, path: TOP + EXPORTING.format("a")}, {path: TOP + EXPORTING.format("b")})
+    assert [finding.rule for finding in renames(report)] == expected
+
+
+def test_a_committed_build_folder_defines_nothing():
+    base = {
+        "CMakeLists.txt": TOP + "add_library(a a.c)\ntarget_link_libraries(a Blas::Blas)",
+        "build/cmake_install.cmake": "",
+        "build/deps/BlasTargets.cmake": "add_library(Blas::Blas STATIC IMPORTED)",
+    }
+    assert not renames(check(base, dict.fromkeys(base.keys() - {"CMakeLists.txt"})))
+
+
+@pytest.mark.parametrize(("condition", "expected"), [("NOT USE_SUBMODULE", []), ("USE_CRYPTO", ["stale-target"])])
+def test_a_submodule_that_was_the_alternative_may_define_the_target(condition, expected):
+    use = "add_library(tls tls.c)\ntarget_link_libraries(tls crypto)\n"
+    own = f"if({condition})\nadd_library(crypto aes.c)\nendif()\n"
+    base = TOP + own + "if(USE_SUBMODULE)\nadd_subdirectory(extern/lib)\nendif()\n" + use
+    report = check(base, TOP + "add_subdirectory(extern/lib)\n" + use)
+    assert [finding.rule for finding in renames(report)] == expected

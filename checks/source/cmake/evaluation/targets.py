@@ -171,19 +171,19 @@ def _collect_exports(graph: Graph) -> None:
     for call in graph.calls_of("install", "export"):
         if call.args[0].text == "EXPORT" and len(call.args) > 1:
             for export_set in call.args[1].options:
-                namespaces[export_set.text].update(dict.fromkeys(_namespaces(call)))
+                namespaces[export_set.text].update(dict.fromkeys(namespaces_of(call)))
     for call in graph.calls_of("install", "export"):
         for word in installed_names(call):
             for target in _targets(graph, [word], call):
                 if call.name == "export":
-                    _export(graph, target, word, "", _namespaces(call))
+                    _export(graph, target, word, "", namespaces_of(call))
                     continue
                 target.installs.append(call)
                 if into := call.after("EXPORT"):
                     _export(graph, target, word, into.text, list(namespaces.get(into.text, ())))
 
 
-def _namespaces(call: Call) -> list[str]:
+def namespaces_of(call: Call) -> list[str]:
     namespace = call.after("NAMESPACE")
     return [word.text for word in namespace.options] if namespace else [""]
 

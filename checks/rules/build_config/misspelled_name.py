@@ -1,0 +1,53 @@
+"""`misspelled-name`: a name that means nothing lies a slip of the fingers from one that does."""
+
+from collections.abc import Iterator
+
+from checks.model import Edit, Finding, Severity, code
+from checks.rules.source_wording import when
+from checks.source.build.misspellings import Misspelling, Sort, Speller
+from checks.source.cmake.builtins import builtins
+from checks.source.cmake.queries.commands import calls_at, surely_runs
+from checks.source.revision import Revision
+
+# Each is a sentence without its first word.
+_MESSAGES = {
+    Sort.COMMAND: "command {name} is unknown, so this fails at configure time.",
+    Sort.KEYWORD: "word {name} is no keyword of {command}, which rejects it or takes it for a value.",
+    Sort.PROPERTY: "property {name} means nothing to CMake, so this fails silently.",
+    Sort.EXPRESSION: "generator expression {name} is unknown, so this fails at generate time.",
+    Sort.READ: "variable {name} is read but never set, so it is silently empty.",
+    Sort.WRITE: "variable {name} is set but never read, so this fails silently.",
+}
+
+
+def check(revision: Revision) -> Iterator[Finding]:
+    change = revision.change
+    if revision.deep:
+        commands = [command for script in revision.graph.scripts.values() for command in script.commands]
+    else:
+        commands = change.added_commands if revision.is_head else change.removed_commands
+    speller = Speller(revision.tree)
+    for command in commands:
+        for misspelling in speller.check(command):
+            yield _finding(revision, misspelling)
+
+
+def _finding(revision: Revision, misspelling: Misspelling) -> Finding:
+    name, twin, sort, command, offset = misspelling
+    calls = calls_at(revision.graph, command)
+    call = next(filter(surely_runs, calls), calls[0])
+    # Another package may define what looks like one of the project's functions, but hardly like one of CMake's.
+    is_unknown = sort is Sort.COMMAND and (twin.lower() in builtins().commands or not call.project.opaque)
+    message = _MESSAGES[sort].format(name=code(name), command=code(f"{command.name}()"))
+    return Finding(
+        rule="misspelled-name",
+        severity=Severity.ERROR if is_unknown and surely_runs(call) else Severity.WARNING,
+        subject=name,
+        summary=f"{code(name)} looks like a misspelling of {code(twin)}",
+        message=f"{when(call, 'The')} {message}",
+        fix=f"Write {code(twin)}.",
+        identity=(name, revision.stable_path(command.path)),
+        path=command.path,
+        line=command.script.line_at(offset),
+        edits=(Edit(command.path, offset, name, twin),),
+    )

@@ -1,0 +1,81 @@
+"""`stale-command`: CMake code calls a function or macro that the change renamed or removed."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from checks.model import Edit, Finding, Place, code
+from checks.rules.source_wording import when
+from checks.rules.target_rename.describe import NO_SUCCESSOR, replace_advice
+from checks.rules.target_rename.effects import Effect, Phase
+from checks.rules.target_rename.tip import with_added_uses
+from checks.source.change import Change
+from checks.source.cmake.graph import Call
+from checks.source.cmake.queries.commands import calls_at, definitions_in, name_offset, surely_runs, written_name
+from checks.source.diff import Diff
+from checks.source.renames.functions import LostFunction, lost_functions
+
+
+def check(change: Change) -> Iterator[Finding]:
+    own = list(_find(change, change)) if change.cmake_changed else []
+    return with_added_uses(change, own, _find(change, change.since_base) if change.since_base else ())
+
+
+def _find(change: Change, since: Diff) -> Iterator[Finding]:
+    lost = lost_functions(since)
+    graph = change.head.graph
+    if lost and since is not change:
+        redefined = definitions_in(graph.scripts.values())
+        written = {name for name, each in redefined.items() if each.line in change.added_lines(each.path)}
+        lost = {name: function for name, function in lost.items() if name not in written}
+    for script in graph.scripts.values() if lost else ():
+        for command in script.commands:
+            if function := lost.get(command.name):
+                calls = calls_at(graph, command)
+                call = next(filter(surely_runs, calls), calls[0])
+                if effect := _effect(call, function):
+                    yield _finding(change, call, function, effect)
+
+
+def _effect(call: Call, function: LostFunction) -> Effect | None:
+    """None if the call is in the same file as a definition that is merely no longer included, or is a fallback."""
+    if function.is_unreached and not surely_runs(call):
+        return None
+    tests = " ".join(text for branch in call.context.branches for text in (branch.condition, *branch.earlier)).lower()
+    if function.now and f"command {function.now.arguments[0].lower()} " in f"{tests} ":
+        return None
+    if f"command {call.name}" in tests:
+        return Effect(Phase.SILENT, f"{code('if(COMMAND)')} skips it")
+    if supplier := function.supplier:
+        where = code(f"{supplier.path}:{supplier.line}")
+        return Effect(Phase.CONFIGURE, f"only {code(supplier.name + '()')} at {where} could define it", certain=False)
+    if not surely_runs(call):
+        return Effect(Phase.CONFIGURE, "the command is unknown, but nothing is seen to run this code", certain=False)
+    return Effect(Phase.CONFIGURE, "the command is unknown")
+
+
+def _finding(change: Change, call: Call, function: LostFunction, effect: Effect) -> Finding:
+    name, was, now = written_name(call.command), function.was, function.now
+    new = now.arguments[0].strip('"') if now else None
+    event = (
+        f"was renamed to {code(new)}" if new else "is no longer included" if function.is_unreached else "was removed"
+    )
+    finding = Finding(
+        rule="stale-command",
+        severity=effect.severity,
+        subject=name,
+        summary=f"CMake {was.name} {code(was.arguments[0])} {event}, but it is still called",
+        message=f"{when(call, 'Calling')} {code(name + '()')} {effect.text}.",
+        fix=f"Include {code(was.path)} again." if function.is_unreached else replace_advice(name, new, None),
+        identity=(call.name, change.base_path(call.path)),
+        path=call.path,
+        line=call.line,
+        related=(
+            Place("renamed at", now.path, now.line) if now else Place("was defined at", was.path, was.line, True),
+        ),
+    )
+    if now is None or new is None:
+        return replace(finding, obstacle=NO_SUCCESSOR)
+    if len(now.arguments) != len(was.arguments):
+        return replace(finding, obstacle="its parameters changed too")
+    return replace(finding, edits=(Edit(call.path, name_offset(call.command), name, new),))

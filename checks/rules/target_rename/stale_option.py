@@ -1,0 +1,112 @@
+"""`stale-option`: a script, preset, template or CMake code uses an option or variable that the change took away."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from checks.model import Edit, Finding, Place, Severity, Unchecked, code
+from checks.phrases import and_more
+from checks.rules.target_rename.describe import NO_SUCCESSOR, replace_advice
+from checks.rules.target_rename.tip import with_added_uses
+from checks.source.change import Change
+from checks.source.cmake.builtins import builtins
+from checks.source.cmake.files import is_script
+from checks.source.cmake.queries.variables import Access, Mention, is_first_argument
+from checks.source.diff import Diff
+from checks.source.renames.options import LostOption, lost_options
+from checks.source.renames.search import Occurrence
+from checks.source.renames.settings import follows_download, is_for_compiler, passed_options, template_reads
+
+_IGNORED = "fails silently: CMake ignores the setting"
+_EMPTY = "fails silently: nothing sets it"
+
+
+def check(change: Change) -> Iterator[Finding | Unchecked]:
+    lost = lost_options(change) if change.cmake_changed else []
+    scripts = list(filter(is_script, change.head.files)) if any(option.is_setting for option in lost) else []
+    own = list(_find(change, lost, scripts))
+    yield from with_added_uses(change, own, _on_tip(change, change.since_base) if change.since_base else ())
+    if unread := sorted(set(scripts) - change.head.read(scripts).keys()):
+        reason = "not available, so not searched for the old options"
+        yield Unchecked(and_more(unread, 1, str), reason, False, frozenset({"target-rename"}))
+
+
+def _on_tip(change: Change, since: Diff) -> Iterator[Finding]:
+    return _find(change, lost_options(since), sorted(filter(is_script, change.changed)))
+
+
+def _find(change: Change, lost: list[LostOption], scripts: list[str]) -> Iterator[Finding]:
+    if not lost:
+        return
+    variables = change.head.variables
+    by_name = {option.name: option for option in lost}
+    in_templates = list(template_reads(change.head.read(variables.templates), by_name))
+    read = {word.name for word in in_templates} | set(filter(variables.is_read, by_name))
+    # Without a successor, whatever still sets it is heard by whatever still reads it.
+    heard = {name for name in read if by_name[name].new_name is None}
+    set_here = set()
+    for option in lost:
+        mentions = variables.mentions(option.name)
+        if option.name in heard and any(map(_sets, mentions)):
+            set_here.add(option.name)
+        else:
+            yield from _in_cmake(change, option, mentions, is_heard=option.name in heard)
+    for word in in_templates:
+        if word.name not in set_here:
+            obstacle = "it also names a C macro" if "cmakedefine" in word.left else ""
+            yield _finding(change, by_name[word.name], word, f"Reading {code(word.name)} {_EMPTY}.", obstacle)
+    settings = [option.name for option in lost if option.is_setting and option.name not in heard]
+    for word in passed_options(change.head.read(scripts), settings) if settings else ():
+        if not follows_download(word):
+            yield _finding(change, by_name[word.name], word, f"Passing {code(word.name)} {_IGNORED}.")
+
+
+def _in_cmake(change: Change, option: LostOption, mentions: list[Mention], *, is_heard: bool) -> Iterator[Finding]:
+    if is_heard and any(mention.access is Access.TESTED for mention in mentions) and not option.is_setting:
+        # A variable that is tested may well be left to the user.
+        return
+    for mention in mentions:
+        word, name = Occurrence(option.name, mention.command.script, mention.offset), code(option.name)
+        if mention.is_read:
+            verb = "Testing" if mention.access is Access.TESTED else "Reading"
+            yield _finding(change, option, word, f"{verb} {name} {_EMPTY}.")
+        elif _sets(mention):
+            yield _finding(change, option, word, f"Setting {name} {_IGNORED}.")
+        elif not is_heard and _configures(mention) and not is_for_compiler(word):
+            yield _finding(change, option, word, f"Passing {name} {_IGNORED}.")
+
+
+def _sets(mention: Mention) -> bool:
+    """With `set()`, or with a function that may wrap it."""
+    name = mention.command.name
+    is_setter = name == "set" or (name not in builtins().commands and len(mention.command.arguments) > 1)
+    return mention.access is Access.NAMED and is_setter and is_first_argument(mention)
+
+
+def _configures(mention: Mention) -> bool:
+    """Whether the command runs CMake, as a test that builds the project again does."""
+    text = " ".join(mention.command.arguments)
+    return mention.access is Access.PASSED and ("CMAKE_COMMAND" in text or "--build-options" in text)
+
+
+def _finding(change: Change, option: LostOption, word: Occurrence, message: str, obstacle: str = "") -> Finding:
+    name, new, was, now = option.name, option.new_name, option.was, option.now
+    event = f"was renamed to {code(new)}" if new else "was removed"
+    finding = Finding(
+        rule="stale-option",
+        severity=Severity.WARNING,
+        subject=name,
+        summary=f"CMake {'option' if option.is_setting else 'variable'} {code(name)} {event}, but it is still used",
+        message=message,
+        fix=replace_advice(name, new, None),
+        identity=(name, change.base_path(word.file.path)),
+        path=word.file.path,
+        line=word.line,
+        related=(Place("renamed at", now.path, now.line) if now else Place("was at", was.path, was.line, True),),
+        obstacle="its values mean something else now" if option.changed_meaning else obstacle,
+    )
+    if new is None:
+        return replace(finding, obstacle=NO_SUCCESSOR)
+    if f"{new}=" in word.left + word.right or f"{new}:" in word.left + word.right:
+        return replace(finding, obstacle=f"{code(new)} is already named")
+    return replace(finding, edits=(Edit(word.file.path, word.offset, name, new),))

@@ -1,0 +1,199 @@
+"""Names in CMake code that mean nothing, and lie a slip of the fingers from one that does."""
+
+from collections.abc import Collection, Iterator
+from enum import Enum, auto
+from functools import cached_property
+from typing import NamedTuple
+
+from checks.source.build.twins import is_slip, near, parts_of
+from checks.source.cmake.builtins import builtins
+from checks.source.cmake.queries.commands import definitions_in, name_offset, written_name
+from checks.source.cmake.queries.features import EXPRESSION
+from checks.source.cmake.queries.variables import Access, Mention, mentions_in
+from checks.source.cmake.syntax.lexer import Command
+from checks.source.snapshot import Snapshot
+
+# Any upper-case word may be one of their values, so only a mode can be told to be misspelled.
+_FREE_FORM = frozenset(
+    """
+    if elseif while else endif foreach endforeach function endfunction macro endmacro option set unset list string
+    message mark_as_advanced add_definitions add_compile_definitions remove_definitions cmake_parse_arguments include
+    cmake_policy
+    """.split()  # noqa: SIM905
+)
+_SET_KEYWORDS = ("PARENT_SCOPE", "CACHE", "FORCE")
+
+
+class Sort(Enum):
+    COMMAND = auto()
+    KEYWORD = auto()
+    PROPERTY = auto()
+    EXPRESSION = auto()
+    # A variable that is read and never set, and one that is set and never read.
+    READ = auto()
+    WRITE = auto()
+
+
+class Misspelling(NamedTuple):
+    name: str
+    twin: str
+    sort: Sort
+    command: Command
+    offset: int
+
+
+class Speller:
+    def __init__(self, tree: Snapshot) -> None:
+        self._tree = tree
+        self._variables = tree.variables
+        self._twins: dict[tuple[Sort, str, str], str | None] = {}
+
+    def check(self, command: Command) -> Iterator[Misspelling]:
+        for sort, name, offset in self._candidates(command):
+            key = (sort, name, command.name if sort is Sort.KEYWORD else command.path if sort is Sort.READ else "")
+            if key not in self._twins:
+                self._twins[key] = self._twin(sort, name, command)
+            if twin := self._twins[key]:
+                yield Misspelling(name, twin, sort, command, offset)
+
+    def _candidates(self, command: Command) -> Iterator[tuple[Sort, str, int]]:
+        table, arguments = builtins(), command.arguments
+        if command.name not in table.commands and command.name not in table.module_commands:
+            yield Sort.COMMAND, written_name(command), name_offset(command)
+        for found in EXPRESSION.finditer(command.script.code, command.start, command.end):
+            if found[1] not in table.expressions and command.script.command_at(found.start()):
+                yield Sort.EXPRESSION, found[1], found.start(1)
+        for index, (argument, (start, _)) in enumerate(zip(arguments, command.spans(), strict=False)):
+            if argument.isidentifier() and (sort := _sort_of_argument(command, index)):
+                yield sort, argument, start
+        for mention in mentions_in(command):
+            if mention.is_read and not _is_tested_for_existence(mention):
+                yield Sort.READ, mention.name, mention.offset
+
+    def _twin(self, sort: Sort, name: str, command: Command) -> str | None:
+        table = builtins()
+        if sort is Sort.READ:
+            return None if self._variables.may_be_set(name) else self._of_read(name, command)
+        if sort is Sort.WRITE:
+            return self._of_write(name, command)
+        if sort is Sort.COMMAND:
+            known = {*table.commands, *table.module_commands, *self._functions}
+            is_known = name.lower().lstrip("_") in known or name.lower() in known
+            twin = None if is_known else _first_slip(name, known, parts_of(known))
+            return twin and (twin.upper() if name.isupper() else twin)
+        if sort is Sort.EXPRESSION:
+            return _first_slip(name, table.expressions, parts_of(table.expressions), is_closed=True)
+        names: Collection[str]
+        if sort is Sort.PROPERTY:
+            names = () if name in table.property_names else table.property_names.spelled_out
+        else:
+            names = _SET_KEYWORDS if command.name == "set" else table.keywords[command.name].split()
+        # A word that the project has for a variable, a property or a keyword of its own is meant.
+        if not names or name in names or not near(name, names) or self._is_own_word(name):
+            return None
+        return _first_slip(name, names, self._built_in_parts, is_closed=len(name) > 5)
+
+    def _of_read(self, name: str, command: Command) -> str | None:
+        if name.endswith("_FOUND"):
+            return self._of_found(name.removesuffix("_FOUND"), command)
+        variables = self._variables
+        for twin in near(name, self._known):
+            is_closed = twin in builtins().variable_names.spelled_out
+            # `SRC` and `srcs` are real words beside `SRCS`, so the twin has to be at hand.
+            is_at_hand = twin in variables.assigned and variables.assigned[twin].path == command.path
+            if is_at_hand and _singular(twin) == _singular(name) and not variables.may_belong_to_dependency(name):
+                return twin
+            if is_closed and name.upper() == twin:
+                return twin
+            if is_slip(name, twin, self._vocabulary, is_closed=is_closed):
+                return twin
+        return None
+
+    def _of_found(self, stem: str, command: Command) -> str | None:
+        """`find_package(Name)` sets `Name_FOUND`, and its Find module mostly `NAME_FOUND` and some for components."""
+        packages = self._variables.packages
+        if any(f"{stem}_".startswith((f"{name}_", f"{name.upper()}_")) for name in packages):
+            return None
+        if self._variables.mentions(stem):
+            # Such as the prefix in `pkg_check_modules`.
+            return None
+        ours = stem.lower()
+        for name, calls in packages.items():
+            theirs = name.lower()
+            is_alike = theirs.startswith(ours) or theirs in (ours, f"lib{ours}") or near(stem, [name])
+            if is_alike and any(call.path == command.path and call.command.start < command.start for call in calls):
+                return f"{name}_FOUND"
+        return None
+
+    def _of_write(self, name: str, command: Command) -> str | None:
+        variables = self._variables
+        if len(variables.mentions(name)) > 1 or variables.is_built_in(name) or variables.may_belong_to_dependency(name):
+            return None
+        built_in = builtins().variable_names.spelled_out
+        for twin in near(name, self._known if command.name == "list" else {*built_in, *self._tested}):
+            # An option that nothing reads is odd enough, unless its twin is an option too.
+            is_closed = twin in built_in or command.name == "option"
+            if twin not in built_in and (twin in variables.options or not variables.is_read(twin)):
+                continue
+            if is_slip(name, twin, self._vocabulary_without(name), is_closed=is_closed):
+                templates = self._tree.read(variables.templates).values()
+                return None if any(name.encode() in text for text in templates) else twin
+        return None
+
+    def _is_own_word(self, name: str) -> bool:
+        mentions = self._variables.mentions(name)
+        others = (each for each in mentions if each.is_read or each.command.name.startswith(("get_", "define_")))
+        return name in self._variables.assigned or name in self._tree.graph.targets or any(others)
+
+    def _vocabulary_without(self, name: str) -> set[str]:
+        return parts_of(self._known - {name})
+
+    @cached_property
+    def _functions(self) -> set[str]:
+        return set(definitions_in(self._tree.graph.scripts.values()))
+
+    @cached_property
+    def _known(self) -> set[str]:
+        variables = self._variables
+        return {*variables.assigned, *builtins().variable_names.spelled_out, *variables.of_find_modules.spelled_out}
+
+    @cached_property
+    def _tested(self) -> set[str]:
+        scripts = self._tree.graph.scripts.values()
+        return {word for script in scripts for each in script.commands if each.name == "if" for word in each.arguments}
+
+    @cached_property
+    def _vocabulary(self) -> set[str]:
+        return parts_of(self._known)
+
+    @cached_property
+    def _built_in_parts(self) -> set[str]:
+        table = builtins()
+        return parts_of([*table.properties, *table.variables, *" ".join(table.keywords.values()).split()])
+
+
+def _first_slip(name: str, names: Collection[str], vocabulary: set[str], *, is_closed: bool = False) -> str | None:
+    return next((twin for twin in near(name, names) if is_slip(name, twin, vocabulary, is_closed=is_closed)), None)
+
+
+def _singular(name: str) -> list[str]:
+    return [part.removesuffix("S") for part in name.upper().split("_")]
+
+
+def _sort_of_argument(command: Command, index: int) -> Sort | None:
+    name, arguments = command.name, command.arguments
+    if (name in ("set", "option") and index == 0) or (name == "list" and index == 1 and arguments[0] == "APPEND"):
+        return Sort.WRITE
+    if name not in builtins().commands or not arguments[index].isupper():
+        return None
+    if index and (arguments[index - 1] == "PROPERTY" or ("PROPERTIES" in arguments[: min(index, 50)])):
+        return Sort.PROPERTY
+    if index == 0:
+        return Sort.KEYWORD if name in builtins().modes else None
+    if name == "set":
+        return Sort.KEYWORD if index > 1 and index == len(arguments) - 1 else None
+    return None if name in _FREE_FORM or (name == "target_compile_definitions" and index > 1) else Sort.KEYWORD
+
+
+def _is_tested_for_existence(mention: Mention) -> bool:
+    return mention.access is Access.TESTED and "DEFINED" in mention.command.arguments

@@ -1,0 +1,96 @@
+"""The options and variables that a change takes away."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from checks.source.cmake.graph import Call
+from checks.source.cmake.queries.commands import text_of
+from checks.source.cmake.queries.variables import Access, mentions_in
+from checks.source.cmake.syntax.lexer import Command
+from checks.source.diff import Diff
+from checks.source.renames.successors import successors
+
+# A name that is put together, as in `OLD_${feature}`.
+_COMPUTED = re.compile(r"(\w*)\$\{\w+\}(\w*)")
+_NEGATIVE = re.compile(r"(?:^|_)(?:NO|NOT|DISABLED?|WITHOUT|SKIP|EXCLUDE)(?:_|$)", re.IGNORECASE)
+
+
+class LostOption(NamedTuple):
+    name: str
+    # Where the base declared or set it, or else first tested it.
+    was: Command
+    # False for a variable that the project set for itself.
+    is_setting: bool
+    new_name: str | None
+    now: Command | None
+    # The successor may not take the old values: it has the opposite sense, or is no longer a switch.
+    changed_meaning: bool
+
+
+def lost_options(change: Diff) -> list[LostOption]:
+    before, after = change.base.variables, change.head.variables
+    if any(problem.general or problem.path in change.changed for problem in change.head.graph.problems):
+        return []
+    removed, added = change.removed_commands, change.added_commands
+    settings = {name: call.site for name, call in before.options.items() if name not in after.options}
+    settings = {name: was for name, was in settings.items() if _was_own(change, name)}
+    settings |= {name: was for name, was in _undeclared(change, removed) if name not in settings}
+    variables = {
+        name: word.command
+        for name, word in before.assigned.items()
+        if name not in after.assigned and name not in before.options and after.is_read(name)
+        if not after.may_be_set(name)
+    }
+    gone = {name: was for name, was in (variables | settings).items() if not after.is_built_in(name)}
+    if not gone:
+        return []
+    written = {mention.name: mention.command for command in added for mention in mentions_in(command)}
+    new = [name for name in written if name in after.assigned and name not in before.assigned]
+    renamed = successors(change, gone, new)
+    # Code that the change writes with the old name keeps it working, or rejects it, on purpose.
+    kept = {name for name in settings if name in written or _may_be_computed(name, added)}
+    return [
+        LostOption(
+            name,
+            was,
+            name in settings,
+            successor,
+            after.assigned[successor].command if successor else None,
+            successor is not None and _changed_meaning(change, name, successor),
+        )
+        for name, was in gone.items()
+        if name not in kept and ((successor := renamed.get(name)) or not after.may_belong_to_dependency(name))
+    ]
+
+
+def _was_own(change: Diff, name: str) -> bool:
+    """A cache entry that is set and never read is a dependency's."""
+    before = change.base.variables
+    return before.options[name].name != "set" or before.is_read(name)
+
+
+def _undeclared(change: Diff, removed: list[Command]) -> Iterator[tuple[str, Command]]:
+    """Switches that the base only tested, so that users had to set them, and that nothing reads any more."""
+    before, after = change.base.variables, change.head.variables
+    for command in removed:
+        for name, access, _, _ in mentions_in(command) if command.name in ("if", "elseif") else ():
+            plausible = access is Access.TESTED and name.isupper() and "_" in name and not name.endswith("_FOUND")
+            if plausible and not (after.is_read(name) or before.may_be_set(name) or name.startswith("CMAKE_")):
+                yield name, command
+
+
+def _may_be_computed(name: str, commands: list[Command]) -> bool:
+    parts = {part for command in commands for part in _COMPUTED.findall(text_of(command))}
+    return any(len(start + end) > 3 and name.startswith(start) and name.endswith(end) for start, end in parts)
+
+
+def _changed_meaning(change: Diff, old: str, new: str) -> bool:
+    was, now = change.base.variables.options.get(old), change.head.variables.options.get(new)
+    if bool(_NEGATIVE.search(old)) != bool(_NEGATIVE.search(new)):
+        return True
+    return was is not None and (now is None or _is_switch(was) != _is_switch(now))
+
+
+def _is_switch(declaration: Call) -> bool:
+    return declaration.name != "set" or "BOOL" in declaration.texts

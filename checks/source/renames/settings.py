@@ -1,0 +1,55 @@
+"""Finds where scripts, presets and packaging files give CMake an option, and where templates read a variable."""
+
+import re
+from collections.abc import Collection, Iterator, Mapping
+
+from checks.source.renames.search import Occurrence, find_names
+
+_ASSIGNED = re.compile(r"""(?::\w+)?\\?["']?=""")
+_FLAG = re.compile(r"""(?:-D[ "'\\]*|\bcmake\.define\.)$""")
+_COMPILER_FLAGS = re.compile(r"""(?:(?<![A-Z])(?:C|CXX|CPP|CUDA|NVCC)_?FLAGS\w*\s*[+:]?=\s*(?:"[^"]*|'[^']*|\S*))$""")
+# Conan, the `cmake` crate, Nix, Spack and Visual Studio.
+_QUOTED_BY = re.compile(
+    r"""(?:(?:variables|definitions)\[|\bdefine\w*\(|cmake(?:Bool|Feature) |"name": *)["']$""", re.IGNORECASE
+)
+_DEFINE_TABLE = re.compile(
+    r"(?:^\[[^\n]*\b(?:define|options)\]\n(?:(?!\[).*\n)*.*|\bdefine *= *\{[^\n]*)\Z", re.MULTILINE
+)
+_TEMPLATE_READ = re.compile(r"(?:#\s*cmakedefine(?:01)?\s+|@|\$\{)$")
+# What a script configures after it has fetched something is that.
+_FETCHES = re.compile(r"\bgit clone\b|\b(?:wget|curl) [^\n]*://|\btar -?[a-z]*x")
+
+
+def passed_options(files: Mapping[str, bytes], names: Collection[str]) -> Iterator[Occurrence]:
+    for word in find_names(files, {*names, *(f"-D{name}" for name in names)}):
+        option = word if word.name in names else Occurrence(word.name[2:], word.file, word.offset + 2)
+        if _is_passed(option) and not option.is_prose:
+            yield option
+
+
+def follows_download(word: Occurrence) -> bool:
+    return _FETCHES.search(word.lead) is not None
+
+
+def is_for_compiler(word: Occurrence) -> bool:
+    return _COMPILER_FLAGS.search(word.left) is not None or not _ASSIGNED.match(word.right)
+
+
+def template_reads(files: Mapping[str, bytes], names: Collection[str]) -> Iterator[Occurrence]:
+    return (word for word in find_names(files, names) if _TEMPLATE_READ.search(word.left))
+
+
+def _is_passed(word: Occurrence) -> bool:
+    path = word.file.path
+    if _FLAG.search(word.left):
+        return not is_for_compiler(word)
+    if _QUOTED_BY.search(word.left):
+        return True
+    if path.endswith((".json", ".code-workspace")):
+        return word.left.endswith('"') and word.right.startswith('":') and not _is_in_environment(word)
+    is_key = path.endswith("pyproject.toml") and word.right.lstrip("\"' ").startswith("=")
+    return is_key and _DEFINE_TABLE.search(word.file.text[: word.offset].replace("\r", "")) is not None
+
+
+def _is_in_environment(word: Occurrence) -> bool:
+    return re.search(r'"\w*[eE]nv\w*"\s*:\s*\{[^{}]*$', word.lead) is not None
