@@ -15,7 +15,13 @@ from checks.source.cmake.queries.variables import Access, Mention, is_first_argu
 from checks.source.diff import Diff
 from checks.source.renames.options import LostOption, lost_options
 from checks.source.renames.search import Occurrence
-from checks.source.renames.settings import follows_download, is_for_compiler, passed_options, template_reads
+from checks.source.renames.settings import (
+    follows_download,
+    is_for_compiler,
+    is_passed_with,
+    passed_options,
+    template_reads,
+)
 
 _IGNORED = "fails silently: CMake ignores the setting"
 _EMPTY = "fails silently: nothing sets it"
@@ -57,7 +63,8 @@ def _find(change: Change, lost: list[LostOption], scripts: list[str]) -> Iterato
             yield _finding(change, by_name[word.name], word, f"Reading {code(word.name)} {_EMPTY}.", obstacle)
     settings = [option.name for option in lost if option.is_setting and option.name not in heard]
     for word in passed_options(change.head.read(scripts), settings) if settings else ():
-        if not follows_download(word):
+        new = by_name[word.name].new_name
+        if not follows_download(word) and not (new and is_passed_with(word, new)):
             yield _finding(change, by_name[word.name], word, f"Passing {code(word.name)} {_IGNORED}.")
 
 
@@ -107,6 +114,4 @@ def _finding(change: Change, option: LostOption, word: Occurrence, message: str,
     )
     if new is None:
         return replace(finding, obstacle=NO_SUCCESSOR)
-    if f"{new}=" in word.left + word.right or f"{new}:" in word.left + word.right:
-        return replace(finding, obstacle=f"{code(new)} is already named")
     return replace(finding, edits=(Edit(word.file.path, word.offset, name, new),))

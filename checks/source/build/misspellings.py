@@ -132,7 +132,7 @@ class Speller:
         built_in = builtins().variable_names.spelled_out
         for twin in near(name, self._known if command.name == "list" else {*built_in, *self._tested}):
             # An option that nothing reads is odd enough, unless its twin is an option too.
-            is_closed = twin in built_in or command.name == "option"
+            is_closed = twin in built_in or (command.name == "option" and name.replace("_", "").isalpha())
             if twin not in built_in and (twin in variables.options or not variables.is_read(twin)):
                 continue
             if is_slip(name, twin, self._vocabulary_without(name), is_closed=is_closed):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from checks.source.cmake.graph import Call
 from checks.source.cmake.queries.commands import text_of
-from checks.source.cmake.queries.variables import Access, mentions_in
+from checks.source.cmake.queries.variables import Access, Variables, mentions_in
 from checks.source.cmake.syntax.lexer import Command
 from checks.source.diff import Diff
 from checks.source.renames.successors import successors
@@ -33,8 +33,11 @@ def lost_options(change: Diff) -> list[LostOption]:
     if any(problem.general or problem.path in change.changed for problem in change.head.graph.problems):
         return []
     removed, added = change.removed_commands, change.added_commands
-    settings = {name: call.site for name, call in before.options.items() if name not in after.options}
-    settings = {name: was for name, was in settings.items() if _was_own(change, name)}
+    settings = {
+        name: call.site
+        for name, call in before.options.items()
+        if not _is_still_declared(after, name, call) and _is_own(before, name)
+    }
     settings |= {name: was for name, was in _undeclared(change, removed) if name not in settings}
     variables = {
         name: word.command
@@ -64,10 +67,13 @@ def lost_options(change: Diff) -> list[LostOption]:
     ]
 
 
-def _was_own(change: Diff, name: str) -> bool:
-    """A cache entry that is set and never read is a dependency's."""
-    before = change.base.variables
-    return before.options[name].name != "set" or before.is_read(name)
+def _is_still_declared(after: Variables, name: str, was: Call) -> bool:
+    return name in after.options and (after.options[name].site.path == was.site.path or _is_own(after, name))
+
+
+def _is_own(variables: Variables, name: str) -> bool:
+    """A cache entry that is set and never read is a value for someone else's option."""
+    return variables.options[name].name != "set" or variables.is_read(name)
 
 
 def _undeclared(change: Diff, removed: list[Command]) -> Iterator[tuple[str, Command]]:

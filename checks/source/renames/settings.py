@@ -3,10 +3,12 @@
 import re
 from collections.abc import Collection, Iterator, Mapping
 
-from checks.source.renames.search import Occurrence, find_names
+from checks.source.cmake.syntax.lexer import Text
+from checks.source.renames.search import Occurrence
 
-_ASSIGNED = re.compile(r"""(?::\w+)?\\?["']?=""")
-_FLAG = re.compile(r"""(?:-D[ "'\\]*|\bcmake\.define\.)$""")
+_REACH = 400
+_ASSIGNED = re.compile(r"""(?::\w+)?\\?["']?=| = """)
+_FLAG = re.compile(r"""(?:-D[ "'\\]*|cmake\.define\.)$""")
 _COMPILER_FLAGS = re.compile(r"""(?:(?<![A-Z])(?:C|CXX|CPP|CUDA|NVCC)_?FLAGS\w*\s*[+:]?=\s*(?:"[^"]*|'[^']*|\S*))$""")
 # Conan, the `cmake` crate, Nix, Spack and Visual Studio.
 _QUOTED_BY = re.compile(
@@ -21,10 +23,14 @@ _FETCHES = re.compile(r"\bgit clone\b|\b(?:wget|curl) [^\n]*://|\btar -?[a-z]*x"
 
 
 def passed_options(files: Mapping[str, bytes], names: Collection[str]) -> Iterator[Occurrence]:
-    for word in find_names(files, {*names, *(f"-D{name}" for name in names)}):
-        option = word if word.name in names else Occurrence(word.name[2:], word.file, word.offset + 2)
-        if _is_passed(option) and not option.is_prose:
-            yield option
+    return (word for word in _identifiers(files, names) if _is_passed(word) and not word.is_prose)
+
+
+def is_passed_with(word: Occurrence, other: str) -> bool:
+    """Whether the same command passes that option too, as one that builds old and new revisions does."""
+    text = f"{word.lead}\0{word.file.text[word.offset : word.offset + _REACH]}"
+    before, _, after = re.sub(r"\\\r?\n", " ", text).partition("\0")
+    return f"-D{other}=" in before.rpartition("\n")[2] + after.partition("\n")[0]
 
 
 def follows_download(word: Occurrence) -> bool:
@@ -36,7 +42,15 @@ def is_for_compiler(word: Occurrence) -> bool:
 
 
 def template_reads(files: Mapping[str, bytes], names: Collection[str]) -> Iterator[Occurrence]:
-    return (word for word in find_names(files, names) if _TEMPLATE_READ.search(word.left))
+    return (word for word in _identifiers(files, names) if _TEMPLATE_READ.search(word.left))
+
+
+def _identifiers(files: Mapping[str, bytes], names: Collection[str]) -> Iterator[Occurrence]:
+    for path, data in files.items():
+        if held := [re.escape(name) for name in names if name.encode() in data]:
+            file = Text(path, data)
+            for found in re.finditer(rf"(?:\b|(?<=-D))(?:{'|'.join(held)})\b", file.text):
+                yield Occurrence(found[0], file, found.start())
 
 
 def _is_passed(word: Occurrence) -> bool:

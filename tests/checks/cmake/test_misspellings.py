@@ -65,7 +65,7 @@ def test_an_option_that_is_declared_under_one_spelling_and_read_under_another():
 @pytest.mark.parametrize(
     "code",
     [
-        'option(USE_SSE2 "" ON)\noption(USE_ZIP "" ON)\nif(USE_SSE3 OR USE_HIP OR BUILD_WITH_GLIB)\nendif()',
+        'option(USE_SSE2 "" ON)\noption(USE_ZIP "" ON)\nif(USE_SSE3 OR USE_ZIP OR USE_HIP OR BUILD_WITH_GLIB)\nendif()',
         "if(WIN64 OR CMAKE_CUDA_FLAGS OR MY_OWN_SETTING)\nendif()",
         "find_package(Foo)\nset(FOO_INCLUDE_DIR x)\nif(FOO_FOUND AND Foo_bar_FOUND AND FOO_INCLUDE_DIRS)\nendif()",
         "find_package(PythonInterp)\npkg_check_modules(PYTHON python3)\nif(PYTHON_FOUND)\nendif()",
