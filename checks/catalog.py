@@ -62,6 +62,8 @@ RULES = (
     Rule("export-removed", "target-rename", Input.CHANGE),
     Rule("whole-archive-dropped", "target-rename", Input.CHANGE),
     Rule("stale-mention", "target-rename", Input.CHANGE),
+    Rule("stale-option", "target-rename", Input.CHANGE),
+    Rule("stale-command", "target-rename", Input.CHANGE),
     Rule("symbol-version-too-new", "platform-tag", Input.WHEEL),
     Rule("wrong-architecture", "platform-tag", Input.WHEEL),
     Rule("tag-mismatch", "platform-tag", Input.WHEEL),
@@ -71,6 +73,7 @@ RULES = (
     Rule("cuda-architectures", "build-config", Input.REVISION),
     Rule("untyped-library", "build-config", Input.REVISION),
     Rule("lost-usage-requirements", "build-config", Input.REVISION),
+    Rule("misspelled-name", "build-config", Input.REVISION),
     Rule("job-failed", CI_JOBS, Input.JOB_LOGS),
 )
 

@@ -26,16 +26,29 @@ def found(code, base=TOP, **files):
         (f'if("${{@}}" STREQUAL a.c)\n{WORKS}\nendif()', "CORE_SOURCE", "CORE_SOURCES"),
         (f'if(IS_DIRECTORY "${{@}}")\n{WORKS}\nendif()', "CMAKE_CURRENT_SOURCE_DRI", "CMAKE_CURRENT_SOURCE_DIR"),
         (f"find_package(UnixCommands)\nif(@)\n{WORKS}\nendif()", "UNIX_FOUND", "UnixCommands_FOUND"),
-        ("list(APPEND @ works)\nlist(GET CORE_SOURCES -1 x)\nmessage(STATUS ${x} ${CORE_SOURCES})", "CORE_SOUCRES", "CORE_SOURCES"),
+        (
+            "list(APPEND @ works)\nlist(GET CORE_SOURCES -1 x)\nmessage(STATUS ${x} ${CORE_SOURCES})",
+            "CORE_SOUCRES",
+            "CORE_SOURCES",
+        ),
         ("set(@ works)\nmessage(STATUS x)", "CMAKE_MESSAGE_INDNET", "CMAKE_MESSAGE_INDENT"),
-        ("set_target_properties(core PROPERTIES @ works)" + SHOW_TYPE, "INTERFACE_COMPILE_OPTOINS", "INTERFACE_COMPILE_OPTIONS"),
+        (
+            "set_target_properties(core PROPERTIES @ works)" + SHOW_TYPE,
+            "INTERFACE_COMPILE_OPTOINS",
+            "INTERFACE_COMPILE_OPTIONS",
+        ),
         ("target_compile_options(core @ works)" + SHOW_TYPE, "INTERFCE", "INTERFACE"),
         ("function(f)\nset(x works @)\nendfunction()\nf()\nmessage(STATUS ${x})", "PARENT_SCPOE", "PARENT_SCOPE"),
-        ("function(f)\ncmake_parse_arguments(ARG \"\" SOURCES \"\" ${ARGN})\nmessage(STATUS ${@})\nendfunction()\nf(SOURCES works)", "ARG_SOUCES", "ARG_SOURCES"),
+        (
+            'function(f)\ncmake_parse_arguments(ARG "" SOURCES "" ${ARGN})\n'
+            "message(STATUS ${@})\nendfunction()\nf(SOURCES works)",
+            "ARG_SOUCES",
+            "ARG_SOURCES",
+        ),
         (f"@(core INTERFACE m)\n{WORKS}", "target_link_libaries", "target_link_libraries"),
         (f'file(GENERATE OUTPUT x CONTENT "$<@:A>")\n{WORKS}', "LOWER_CSAE", "LOWER_CASE"),
     ],
-)  # fmt: skip
+)
 def test_cmake_does_what_was_meant_only_after_the_patch(tmp_path, code, wrong, right):
     head = {"CMakeLists.txt": TOP + code.replace("@", wrong) + "\n"}
     report = check(TOP, head)
