@@ -2,7 +2,7 @@
 
 import posixpath
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from msgspec import Struct
@@ -11,18 +11,17 @@ from checks.index.model import IndexedWheel, IndexFailure, PackageIndex
 from checks.model import Progress, Unchecked, code
 from checks.platform import System
 from checks.wheel.batch import read_wheels
-from checks.wheel.binary import Binary, Format, Kind
+from checks.wheel.binary import Binary, Kind
+from checks.wheel.load.binding import Binding, Unbound, find_exporters
+from checks.wheel.load.exporters import exporters_of, is_runtime
 from checks.wheel.load.installation import Installation
+from checks.wheel.load.system import is_system_library
 from checks.wheel.mangling import family
+from checks.wheel.providers.known import is_named_after
 from checks.wheel.providers.resolution import Provider, ProviderKind
 
 _CHECKS = frozenset({"dependency"})
 _PROVIDERS_KEPT = 8
-_PYTHON_API = ("Py", "_Py")
-# Every library instantiates some of these for itself, so they say nothing about who should provide a symbol.
-_COMMON_FAMILIES = frozenset({"", "std", "__gnu_cxx", "__cxxabiv1", "__cxa", "_Unwind"})
-# On glibc these give each of their symbols a version, so none without a version can be theirs.
-_VERSIONED = ("libc.", "libm.", "libdl.", "librt.", "libpthread.", "libutil.", "libstdc++.", "libgcc_s.", "ld-", "ld64")
 
 
 class MissingSymbols(Struct, frozen=True):
@@ -43,6 +42,17 @@ class Comparison(Struct):
     compared: list[str] = []
 
 
+class _Release(Struct, frozen=True):
+    package: str
+    end: str
+    wheel: IndexedWheel
+    binaries: list[Binary]
+
+    @property
+    def label(self) -> str:
+        return f"{self.package} {self.wheel.version}"
+
+
 class ProviderSymbols:
     """One for a whole run, so that head and base share what was downloaded and read."""
 
@@ -50,56 +60,63 @@ class ProviderSymbols:
         self._index, self._progress = index, progress
         self._binaries = lru_cache(maxsize=_PROVIDERS_KEPT)(self._read_binaries)
 
-    def compare(self, installation: Installation, providers: Sequence[Provider]) -> Comparison:
+    def compare(self, binding: Binding, providers: Sequence[Provider]) -> Comparison:
+        """All providers are read before any is blamed, since a symbol that one lacks may be another's."""
         comparison = Comparison()
         users: defaultdict[str, list[Provider]] = defaultdict(list)
         for provider in providers:
             is_provided = provider.kind in (ProviderKind.REQUIREMENT, ProviderKind.TRANSITIVE, ProviderKind.UNDECLARED)
             if is_provided and provider.miss.asker.kind is not Kind.EXECUTABLE:
                 users[provider.packages[-1]].append(provider)
-        for package, uses in users.items():
+        releases: list[_Release] = []
+        for package in users:
             try:
-                self._compare_package(installation, package, uses, providers, comparison)
+                releases += self._releases(binding.installation, package, comparison)
             except IndexFailure as failure:
                 comparison.unchecked.append(Unchecked(f"the symbols of {package}", str(failure), checks=_CHECKS))
+        attribution = _Attribution(binding, releases)
+        for release in releases:
+            uses, wheel = users[release.package], release.wheel
+            absent = {use.miss.name.lower() for use in uses} - {binary.name.lower() for binary in release.binaries}
+            if absent:
+                reason = f"{wheel.filename} has no {code(min(absent))}; it may be another build than was linked"
+                _skip(comparison, release.label, reason)
+            askers = _askers(uses, absent)
+            for binary, symbols in attribution.lacking(release, askers):
+                comparison.missing.append(
+                    MissingSymbols(binary, release.package, str(wheel.version), release.end, symbols)
+                )
+            comparison.compared += [release.label] if askers else []
         return comparison
 
-    def _compare_package(
-        self,
-        installation: Installation,
-        package: str,
-        uses: list[Provider],
-        providers: Sequence[Provider],
-        comparison: Comparison,
-    ) -> None:
-        def skip(what: str, reason: str) -> None:
-            comparison.unchecked.append(Unchecked(f"the symbols of {what}", reason, blocking=False, checks=_CHECKS))
-
+    def _releases(self, installation: Installation, package: str, comparison: Comparison) -> list[_Release]:
         requirement = installation.requirements.get(package)
         if requirement is None:
-            return skip(package, "the wheel does not require it by name, so there are no versions to compare with")
+            _skip(
+                comparison, package, "the wheel does not require it by name, so there are no versions to compare with"
+            )
+            return []
         wheels = self._index.wheels(requirement, installation.environment)
         if not wheels:
             wanted = code(f"{package}{requirement.specifier}")
-            return skip(package, f"the index has no wheel of {wanted} for {installation.environment.label}")
+            _skip(comparison, package, f"the index has no wheel of {wanted} for {installation.environment.label}")
+            return []
         ends = {"only": wheels[0]} if len(wheels) == 1 else {"oldest": wheels[0], "newest": wheels[-1]}
-        for end, wheel in ends.items():
-            label = f"{package} {wheel.version}"
-            provided = [one for one in self._binaries(wheel) if one.architecture == installation.platform.architecture]
-            absent = {use.miss.name.lower() for use in uses} - {binary.name.lower() for binary in provided}
-            if absent:
-                skip(label, f"{wheel.filename} has no {code(min(absent))}; it may be another build than was linked")
-            askers = _askers(uses, absent)
-            for binary, symbols in _unmet(installation, askers, provided, providers):
-                comparison.missing.append(MissingSymbols(binary, package, str(wheel.version), end, symbols))
-            comparison.compared += [label] if askers else []
-        return None
+        architecture = installation.platform.architecture
+        return [
+            _Release(package, end, wheel, [one for one in self._binaries(wheel) if one.architecture == architecture])
+            for end, wheel in ends.items()
+        ]
 
     def _read_binaries(self, wheel: IndexedWheel) -> tuple[Binary, ...]:
         batch = read_wheels(self._index.download(wheel), name=wheel.filename, progress=self._progress)
         for problem in batch.unchecked:
             raise IndexFailure(f"{problem.what} cannot be read: {problem.reason}")
         return tuple(binary for read in batch.wheels for binary in read.binaries)
+
+
+def _skip(comparison: Comparison, what: str, reason: str) -> None:
+    comparison.unchecked.append(Unchecked(f"the symbols of {what}", reason, blocking=False, checks=_CHECKS))
 
 
 def _askers(uses: list[Provider], absent: set[str]) -> list[tuple[Binary, set[str]]]:
@@ -110,49 +127,67 @@ def _askers(uses: list[Provider], absent: set[str]) -> list[tuple[Binary, set[st
     return [(binary, names) for binary, names in found.values() if not names & absent]
 
 
-def _unmet(
-    installation: Installation,
-    askers: list[tuple[Binary, set[str]]],
-    provided: list[Binary],
-    providers: Sequence[Provider],
-) -> Iterator[tuple[Binary, tuple[str, ...]]]:
-    wanted = {binary.path: _imports(binary, names) for binary, names in askers}
-    unmet = {symbol for bound, unbound in wanted.values() for symbol in (*bound, *unbound)}
-    for binary in (*provided, *installation.distinct):
-        unmet.difference_update(binary.exports, binary.weak_exports)
-    if not unmet:
-        return
-    linked = {name for _, names in askers for name in names}
-    families = {family(symbol) for one in provided if one.name.lower() in linked for symbol in one.exports}
-    is_closed = _has_no_other_source(installation, linked, providers)
-    for binary, _ in askers:
-        bound, unbound = wanted[binary.path]
-        theirs = {one for one in unbound & unmet if is_closed or family(one) in families - _COMMON_FAMILIES}
-        if missing := (bound & unmet) | theirs:
-            yield binary, tuple(sorted(missing))
+class _Attribution:
+    """An import that names no library is laid to a package only if nothing else can be its source."""
+
+    def __init__(self, binding: Binding, releases: list[_Release]) -> None:
+        self._binding, self._releases = binding, releases
+        self._unbound: dict[str, Unbound] = {}
+        for unbound in binding.unbound:
+            if not unbound.library:
+                self._unbound.setdefault(unbound.asker.path, unbound)
+
+    def lacking(
+        self, release: _Release, askers: list[tuple[Binary, set[str]]]
+    ) -> Iterator[tuple[Binary, tuple[str, ...]]]:
+        wanted = {binary.path: (_named(binary, names), self._unnamed(binary)) for binary, names in askers}
+        unmet = {symbol for named, unnamed in wanted.values() for symbol in (*named, *unnamed)}
+        others = [binary for other in self._releases if other.package != release.package for binary in other.binaries]
+        unmet.difference_update(find_exporters((*release.binaries, *self._binding.installation.distinct), unmet))
+        if not unmet:
+            return
+        elsewhere = find_exporters(others, unmet)
+        versions = (binary for other in self._releases if other.package == release.package for binary in other.binaries)
+        in_another_version = find_exporters(versions, unmet)
+        linked = {name for _, names in askers for name in names}
+        families = {family(symbol) for one in release.binaries if one.name.lower() in linked for symbol in one.exports}
+        for binary, names in askers:
+            named, unnamed = wanted[binary.path]
+            theirs = {
+                symbol
+                for symbol in (unnamed & unmet).difference(elsewhere)
+                if not is_runtime(symbol)
+                and (symbol in in_another_version or self._points_to(release, binary, names, symbol, families))
+            }
+            if missing := (named & unmet) | theirs:
+                yield binary, tuple(sorted(missing))
+
+    def _unnamed(self, binary: Binary) -> frozenset[str]:
+        return self._unbound[binary.path].symbols if binary.path in self._unbound else frozenset()
+
+    def _points_to(self, release: _Release, binary: Binary, linked: set[str], symbol: str, families: set[str]) -> bool:
+        """The more else is in scope, the more the name itself has to say."""
+        own = {one.name.lower() for one in release.binaries}
+        others = [name for name in self._unbound[binary.path].outside if posixpath.basename(name).lower() not in own]
+        platform = self._binding.installation.platform
+        unknown = [name for name in others if exporters_of(name) is None and not is_system_library(name, platform)]
+        known = [
+            exporter for name in others for exporter in exporters_of(name) or () if exporter.package != release.package
+        ]
+        if any(exporter.is_known_for(symbol) for exporter in known):
+            return False
+        if not unknown and platform.system is System.GLIBC and all(exporter.complete for exporter in known):
+            return True
+        # Libraries also export what they instantiate of each other's templates, so a shared family is not enough.
+        is_named = is_named_after(family(symbol), release.package) or _is_known_for(linked, symbol)
+        return family(symbol) in families and (is_named or not unknown)
 
 
-def _imports(binary: Binary, libraries: set[str]) -> tuple[set[str], set[str]]:
-    """The symbols that the file asks of these libraries, and those that it asks of no library in particular."""
-    bound: set[str] = set()
-    unbound: set[str] = set()
-    for group in binary.imports:
-        if posixpath.basename(group.library).lower() in libraries:
-            bound.update(group.symbols)
-        elif not group.library and binary.format is not Format.PE:
-            unbound.update(symbol for symbol in group.symbols if not symbol.startswith(_PYTHON_API))
-    return bound, unbound
+def _is_known_for(libraries: set[str], symbol: str) -> bool:
+    return any(exporter.is_known_for(symbol) for name in libraries for exporter in exporters_of(name) or ())
 
 
-def _has_no_other_source(installation: Installation, linked: set[str], providers: Iterable[Provider]) -> bool:
-    """Whether a symbol without a version can come from nowhere but the wheel, Python and this provider."""
-    if installation.platform.system is not System.GLIBC or any(
-        one.miss.name.lower() not in linked for one in providers
-    ):
-        return False
-    links = installation.linkage.links
-    return all(
-        need.name.startswith(_VERSIONED) or need.name.lower() in linked or need.name in links.get(binary.path, ())
-        for binary in installation.binaries
-        for need in binary.needed
-    )
+def _named(binary: Binary, libraries: set[str]) -> set[str]:
+    """The symbols that the file asks of these libraries."""
+    groups = (group for group in binary.imports if posixpath.basename(group.library).lower() in libraries)
+    return {symbol for group in groups for symbol in group.symbols}

@@ -87,7 +87,7 @@ class Inspection(WheelSubject):
         if self._scan.provider_symbols is None:
             self.unchecked.append(_NO_INDEX)
             return ()
-        comparison = self._scan.provider_symbols.compare(self.installation, self.providers)
+        comparison = self._scan.provider_symbols.compare(self.binding, self.providers)
         self.unchecked += comparison.unchecked
         self._scan.compared.update(dict.fromkeys(comparison.compared))
         return comparison.missing

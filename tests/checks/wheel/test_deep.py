@@ -78,3 +78,13 @@ def test_the_chain_to_a_package_without_a_wheel_is_named(judge, served):
     assert (finding.rule, finding.severity) == ("no-wheel-for-platform", "error")
     assert "`tables 1.0` needs `columns 1.0`, which has no wheel for Python 3.11" in finding.message
     assert brief(judge({}, python="cp312-cp312", requires=["tables"], deep=True, index=index_of(served))) == []
+
+
+def test_a_provider_is_not_blamed_for_the_runtime_or_for_another_provider(judge, served):
+    wheel(served.folder, {"other/libother.so": elf("namespace acme { int shared() { return 1; } }")}, name="other")
+    source = USER + 'namespace acme { int shared(); } int text() asm("_ZNSs4sizeEv"); int more() { return text(); }'
+    for extra, needs in (("", ""), ("int most() { return acme::shared(); }", "libother.so")):
+        members = {EXTENSION: elf(source + extra, needs=f"libacme.so libstdc++.so.6 {needs}", flags="-nostdlib")}
+        report = judge(members, requires=["acme==2.0", "other"], deep=True, index=index_of(served))
+        assert "missing-symbol" not in {finding.rule for finding in report.findings}
+        assert "acme 2.0" in " ".join(report.deep)

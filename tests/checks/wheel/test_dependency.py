@@ -14,6 +14,7 @@ from tests.checks.wheel.support import (
     dll,
     elf,
     macho,
+    program,
     statuses,
 )
 from tests.support.package_index import serve_index
@@ -191,3 +192,66 @@ def test_a_failing_index_is_neither_a_pass_nor_a_fault_nor_a_fix(make, served):
     assert (report.findings, decide(report)) == ((), "incomplete")
     assert "libacme.so" in report.unchecked[0].what
     assert statuses(check(faulty, unknown, index=index_of(served))) == [(EXTENSION, "unclassified")]
+
+
+@pytest.mark.parametrize(
+    ("library", "requirement", "presumed"),
+    [("libtvm_ffi.so", "apache-tvm-ffi", True), ("libcore.so", "acme-core", False), ("libpkg.so", "pkg-models", False)],
+)
+def test_offline_a_library_named_after_a_requirement_is_taken_to_be_its(judge, library, requirement, presumed):
+    report = judge({EXTENSION: elf(needs=library)}, requires=[requirement])
+    assert levels(report) == ([] if presumed else [UNPROVIDED])
+    assert [item.blocking for item in report.unchecked] == ([False] if presumed else [])
+
+
+@pytest.mark.parametrize(
+    ("shipped", "fix"),
+    [
+        ("pkg/libacme.so", "restore its install rule"),
+        ("pkg.libs/libacme-0a1b2c3d.so", "that step of `auditwheel repair`"),
+    ],
+)
+def test_the_base_tells_the_fix_for_a_dropped_library(make, shipped, fix):
+    base = make({EXTENSION: elf(needs=shipped.partition("/")[2], rpath="$ORIGIN:$ORIGIN/../pkg.libs"), shipped: elf()})
+    report = check(make({EXTENSION: elf(needs="libacme.so", rpath="$ORIGIN")}), base)
+    [finding] = [one for one in report.findings if one.rule == "unprovided-library"]
+    assert fix in finding.fix
+    assert "allow" not in finding.fix
+
+
+def test_the_redistributable_is_an_error_if_the_base_shipped_it(make):
+    module = {WINDOWS_EXTENSION: dll(needs="MSVCP140.dll msctf.dll")}
+    bare = make(module, platform="win_amd64")
+    whole = make({**module, "pkg/msvcp140.dll": dll(exporting("provided0"))}, platform="win_amd64")
+    assert (*UNPROVIDED, "MSVCP140.dll") in brief(check(bare, whole))
+    assert levels(check(bare, bare)) == [("unprovided-library", "warning")]
+
+
+@pytest.mark.parametrize(("rpath", "expected"), [("", [("unprovided-library", "warning")]), ("/usr/lib", [])])
+def test_dyld_may_not_fall_back_to_the_system_cxx_library(judge, rpath, expected):
+    members = {MAC_EXTENSION: macho(needs="@rpath/libc++.1.dylib", rpath=rpath)}
+    assert levels(judge(members, platform=MACOS)) == expected
+
+
+@pytest.mark.parametrize(
+    ("path", "others", "severity"),
+    [
+        ("pkg-1.0.data/scripts/tool", {EXTENSION: elf()}, "error"),
+        ("pkg/bin/tool", {}, "error"),
+        ("pkg/bin/tool", {EXTENSION: elf()}, "warning"),
+        ("pkg/tests/tool", {}, "warning"),
+        (
+            "pkg/bin/tool",
+            {
+                EXTENSION: elf(),
+                "pkg/cli.py": 'def main():\n    os.execv(Path(__file__).parent / "bin" / "tool", sys.argv)',
+                "pkg-1.0.dist-info/entry_points.txt": "[console_scripts]\nrun = pkg.cli:main",
+            },
+            "error",
+        ),
+    ],
+    ids=range(5),
+)
+def test_only_an_essential_program_has_errors(judge, path, others, severity):
+    report = judge({path: program(needs="libacme.so"), **others})
+    assert [one.severity for one in report.findings if one.rule == "unprovided-library"] == [severity]

@@ -5,7 +5,18 @@ import zipfile
 
 import pytest
 
-from tests.checks.wheel.support import EXTENSION, MAC_EXTENSION, MACOS, brief, check, elf, macho, program
+from tests.checks.wheel.support import (
+    EXTENSION,
+    MAC_EXTENSION,
+    MACOS,
+    WINDOWS_EXTENSION,
+    brief,
+    check,
+    dll,
+    elf,
+    macho,
+    program,
+)
 
 CORE = elf(soname="libcore.so")
 UNREACHABLE = [("unreachable-library", "error", "libcore.so")]
@@ -151,3 +162,61 @@ def test_identical_copies_are_reported_once(judge):
     members = {f"pkg/libcore.so{suffix}": copy for suffix in ("", ".1", ".1.2")}
     report = judge({EXTENSION: elf(needs="libcore.so.1", rpath="$ORIGIN"), **members})
     assert [finding.path for finding in report.findings] == ["pkg/libcore.so.1"]
+
+
+def reach(report):
+    return [finding.severity.value for finding in report.findings if finding.rule == "unreachable-library"]
+
+
+@pytest.mark.parametrize(
+    ("host", "user", "severity"),
+    [
+        (EXTENSION, "pkg/plugins/libplugin.so", "warning"),
+        (EXTENSION, "pkg/sub/_D.abi3.so", "warning"),
+        (EXTENSION, "pkg/_D.abi3.so", "error"),
+        ("pkg/other/_C.abi3.so", "pkg/plugins/libplugin.so", "error"),
+    ],
+)
+def test_a_plugin_may_rely_on_a_host_that_a_package_above_it_loads(judge, host, user, severity):
+    members = {
+        "pkg/__init__.py": "from . import *",
+        "pkg/libcore.so": CORE,
+        host: elf(needs="libcore.so", rpath="$ORIGIN:$ORIGIN/.."),
+        user: elf(needs="libcore.so"),
+    }
+    assert reach(judge(members)) == [severity]
+
+
+DELVEWHEEL = "# start delvewheel patch\nos.add_dll_directory(join(here, 'pkg.libs'))\n# end delvewheel patch\n"
+CORE_DLL = 'extern "C" __declspec(dllexport) void provided0() {}'
+
+
+@pytest.mark.parametrize(
+    ("folder", "script", "expected"),
+    [
+        ("pkg", "pass", []),
+        ("pkg/bin", "pass", ["error"]),
+        ("pkg/bin", "os.add_dll_directory(here / 'bin')", []),
+        ("pkg/bin", "os.add_dll_directory(find_folder())", ["warning"]),
+        ("pkg/bin", "ctypes.WinDLL(here / 'bin/core.dll')", []),
+        ("pkg.libs", DELVEWHEEL, []),
+        ("pkg/bin", DELVEWHEEL, ["error"]),
+    ],
+    ids=range(7),
+)
+def test_windows_searches_the_module_s_folder_and_those_that_are_added(judge, folder, script, expected):
+    members = {WINDOWS_EXTENSION: dll(needs="core.dll"), f"{folder}/core.dll": dll(CORE_DLL), "pkg/__init__.py": script}
+    assert reach(judge(members, platform="win_amd64")) == expected
+
+
+@pytest.mark.parametrize(("script", "severity"), [("ctypes.CDLL(find(name))", "warning"), ("", "error")])
+def test_an_unrepaired_copy_does_no_harm_if_the_package_loads_the_repaired_one(judge, script, severity):
+    vendored, source = f"zip-{'0a' * 16}.dll", CORE_DLL.replace("provided0", "provided1")
+    members = {
+        WINDOWS_EXTENSION: dll(needs="kernel32.dll core.dll"),
+        "pkg/core.dll": dll(source, needs="zip.dll"),
+        "pkg.libs/core.dll": dll(source, needs=vendored),
+        f"pkg.libs/{vendored}": dll(CORE_DLL),
+        "pkg/__init__.py": DELVEWHEEL + script,
+    }
+    assert reach(judge(members, platform="win_amd64")) == [severity]
