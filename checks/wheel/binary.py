@@ -1,7 +1,7 @@
 """What is known of one native file once it has been read."""
 
 import posixpath
-from enum import StrEnum
+from enum import IntEnum, StrEnum
 
 from msgspec import Struct
 
@@ -43,6 +43,48 @@ class Imports(Struct, frozen=True):
     symbols: Names
 
 
+class Signature(StrEnum):
+    VALID = "valid"
+    MISSING = "missing"
+    # A page has changed since the file was signed.
+    STALE = "stale"
+    DAMAGED = "damaged"
+
+
+class GpuTarget(Struct, frozen=True, order=True, array_like=True):
+    """One entry of a CUDA fat binary, such as `sm_90a` or `compute_80`."""
+
+    architecture: int
+    # "a" for code that runs on this architecture only, "f" for its family.
+    suffix: str
+    is_ptx: bool
+
+
+class GpuCode(Struct, frozen=True):
+    # Each combination of targets, and how many fat binaries have it.
+    fat_binaries: tuple[tuple[tuple[GpuTarget, ...], int], ...]
+    is_damaged: bool
+
+
+X86_BITS = {"x86_64": 64, "i686": 32}
+
+
+class CpuLevel(IntEnum):
+    BASELINE = 0
+    AVX = 1
+    AVX2 = 2
+    AVX512 = 3
+
+
+class CpuUse(Struct, frozen=True):
+    # For each level, the decoded pages of code that use its vector instructions.
+    pages: tuple[int, ...]
+    # The highest level in a constructor.
+    at_load: CpuLevel
+    # It has a `cpuid` instruction, or not all of it was decoded.
+    may_dispatch: bool
+
+
 class Binary(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """One native file, or one architecture of a universal file."""
 
@@ -75,8 +117,24 @@ class Binary(Struct, frozen=True, kw_only=True, omit_defaults=True):
     # Variables that are not exported and are named like a registry, if a library has a small table of local symbols.
     hidden_data: Names = Names()
     imports: tuple[Imports, ...] = ()
-    # Which of `numpy.core` and `numpy._core` its constants name.
+    # Which of `numpy.core` and `numpy._core` its constants name. An ELF file is searched only if it imports modules.
     numpy_modules: tuple[str, ...] = ()
+    # The largest sections, and their sizes.
+    sections: tuple[tuple[str, int], ...] = ()
+    # ELF: each loaded segment's alignment, and the distance from its offset to its address.
+    segments: tuple[tuple[int, int], ...] = ()
+    # ELF: the x86-64 level, 1 to 4, that its ISA note demands; 0 without one.
+    isa_level: int = 0
+    # ELF: it holds crtfastmath's constructor.
+    fast_math: bool = False
+    # Mach-O: the LC_RPATH entries and the libraries that it names more than once.
+    repeated_rpath: tuple[str, ...] = ()
+    repeated_needed: tuple[str, ...] = ()
+    # Mach-O for arm64 only, where the kernel insists on one.
+    signature: Signature | None = None
+    gpu_code: GpuCode | None = None
+    # x86 code, decoded in a deep scan only.
+    cpu: CpuUse | None = None
     # Text and hidden symbols, read in a deep scan only.
     strings: Names = Names()
 

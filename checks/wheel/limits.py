@@ -23,10 +23,17 @@ MAX_TABLE_BYTES = 128 * MIB
 MAX_NAMES_BYTES = 256 * MIB
 MAX_RECORDS = 4096  # needed libraries, search paths, versions, segments or load commands
 MAX_NOTE_SEGMENTS = 16
-MAX_STREAMS = 64
+MAX_STREAMS = 64  # ranges that are searched
+MAX_GPU_ENTRIES = 200_000
+MAX_GPU_ARCHITECTURE = 999
+# How much code a standard scan searches for start-up code, which GNU linkers put near the front.
+MAX_SEARCHED_CODE_BYTES = 32 * MIB
+# More code than this is sampled.
+MAX_DECODED_BYTES = 2 * MIB
 # A larger table of local symbols is passed over: it has left the cache by the time that its place is known.
 MAX_LOCAL_SYMBOL_BYTES = 6 * MIB
 MAX_NAME_BYTES = 4096
+MAX_SECTION_NAME_BYTES = 64
 MAX_SEARCH_PATH_BYTES = 256 * 1024
 
 

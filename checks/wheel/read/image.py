@@ -1,16 +1,19 @@
 """Random access to a compressed member, in constant memory and without a temporary file."""
 
 from collections import OrderedDict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from checks.wheel import limits
 from checks.wheel.limits import Unreadable, require_at_most
 from checks.wheel.read.archive import BLOCK
 
-_KEPT_BLOCKS = 8 * limits.MIB // BLOCK
+CACHED_BYTES = 8 * limits.MIB
+_KEPT_BLOCKS = CACHED_BYTES // BLOCK
 _MAX_PASSES = 8
+_OVERLAP = 64
 
-Sink = Callable[[bytes], None]
+# Takes an offset and the bytes there. Each piece repeats the last 64 bytes of the one before, so no record is split.
+Sink = Callable[[int, bytes], None]
 
 
 class Image:
@@ -23,7 +26,7 @@ class Image:
     def __init__(self, open_blocks: Callable[[], Iterator[bytes]], size: int) -> None:
         self.size = size
         self._open_blocks = open_blocks
-        self._streams: list[tuple[int, int, Sink]] = []
+        self._streams: list[_Stream] = []
         self._ahead = _Cursor(_passing(open_blocks(), self._streams))
         self._behind: _Cursor | None = None
         self._cache: OrderedDict[int, bytes] = OrderedDict()
@@ -54,18 +57,17 @@ class Image:
             offset += len(piece)
             yield piece
 
-    def stream(self, offset: int, length: int, sink: Sink) -> None:
-        """Hand that range to `sink`, piece by piece, as other reads inflate it. `finish_streams` completes it."""
-        end, inflated = min(offset + length, self.size), self._ahead.position * BLOCK
-        self._spend(max(end - offset, 0))
-        for piece in self.pieces(offset, min(end, inflated) - offset):
-            sink(piece)
-        if end > max(offset, inflated):
-            self._streams.append((offset, end, sink))
-            require_at_most(len(self._streams), limits.MAX_STREAMS, "segments or sections to search")
+    def stream(self, offset: int, length: int, *sinks: Sink) -> None:
+        """Hand that range to the sinks, piece by piece, as other reads inflate it. `finish_streams` completes it."""
+        stream = _Stream(offset, min(offset + length, self.size), sinks)
+        self._spend(max(stream.end - offset, 0))
+        self._streams.append(stream)
+        require_at_most(len(self._streams), limits.MAX_STREAMS, "segments or sections to search")
+        for piece in self.pieces(offset, min(stream.end, self._ahead.position * BLOCK) - offset):
+            stream.feed(piece)
 
     def finish_streams(self) -> None:
-        last = (max((end for _, end, _ in self._streams), default=0) - 1) // BLOCK
+        last = (max((stream.end for stream in self._streams), default=0) - 1) // BLOCK
         if last >= self._ahead.position:
             self._block(last)
         self._streams.clear()
@@ -113,12 +115,25 @@ class Image:
         return self._cache[index]
 
 
-def _passing(blocks: Iterator[bytes], streams: list[tuple[int, int, Sink]]) -> Iterator[bytes]:
+class _Stream:
+    def __init__(self, start: int, end: int, sinks: Sequence[Sink]) -> None:
+        self.position, self.end, self._sinks = start, end, sinks
+        self._tail = b""
+
+    def feed(self, piece: bytes) -> None:
+        data = self._tail + piece
+        for sink in self._sinks:
+            sink(self.position - len(self._tail), data)
+        self.position += len(piece)
+        self._tail = data[-_OVERLAP:]
+
+
+def _passing(blocks: Iterator[bytes], streams: list[_Stream]) -> Iterator[bytes]:
     for index, block in enumerate(blocks):
         at = index * BLOCK
-        for start, end, sink in streams:
-            if start < at + BLOCK and at < end:
-                sink(block[max(start - at, 0) : end - at])
+        for stream in streams:
+            if at <= stream.position < min(at + BLOCK, stream.end):
+                stream.feed(block[stream.position - at : stream.end - at])
         yield block
 
 

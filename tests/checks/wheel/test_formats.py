@@ -69,7 +69,12 @@ VARIABLES = """
 extern "C" {
 API int counter = 1; API int zeroed; API extern const int constant = 3;
 static int own_registry; static int other;
-API const char *module() { own_registry++; other++; return "numpy._core._multiarray_umath"; }
+#ifndef __ELF__
+static const char *PyImport_ImportModule(const char *name) { return name; }
+#else
+const char *PyImport_ImportModule(const char *);
+#endif
+API const char *module() { own_registry++; other++; return PyImport_ImportModule("numpy._core._multiarray_umath"); }
 }
 """
 

@@ -9,17 +9,19 @@ from elftools.elf.enums import ENUM_D_TAG, ENUM_DT_FLAGS_1, ENUM_NOTE_N_TYPE, EN
 from msgspec.structs import replace
 
 from checks.wheel import limits
-from checks.wheel.binary import Binary, Format, Imports, Kind, Needed
+from checks.wheel.binary import X86_BITS, Binary, Format, Imports, Kind, Needed
 from checks.wheel.limits import Unreadable, require_at_most
 from checks.wheel.names import Names
-from checks.wheel.read.formats.constants import NumpyModules
+from checks.wheel.read.formats.elf_constants import Constants
 from checks.wheel.read.formats.elf_file import ElfFile, Segment
+from checks.wheel.read.formats.elf_startup import FastMath, constructors
 from checks.wheel.read.formats.elf_symbols import VERSION_INDEX, SymbolTable
-from checks.wheel.read.formats.tables import names_at, printable_strings, registry_like, string_at
+from checks.wheel.read.formats.tables import largest_sections, names_at, printable_strings, registry_like, string_at
 from checks.wheel.read.image import Image
 
 # The fields that we use: vn_file, vn_aux and vn_next; vna_flags, vna_other, vna_name and vna_next.
 _VERNEED, _VERNAUX = "4xIII", "4xHHII"
+_X86_ISA_NEEDED = 0xC0008002
 
 
 def read(image: Image, *, deep: bool) -> list[Binary]:
@@ -38,24 +40,44 @@ def read(image: Image, *, deep: bool) -> list[Binary]:
         kind=Kind.EXECUTABLE,
         executable_stack=None if stack is None else bool(stack.flags & P_FLAGS.PF_X),
     )
-    if dynamic is None:
-        if file.header.e_type == "ET_DYN" and not file.header.e_entry:
-            raise Unreadable("it is damaged: a shared library without a dynamic segment")
-        return [binary]
-    numpy = NumpyModules()
-    for offset, length in file.constant_ranges():
-        image.stream(offset, length, numpy)
-    binary = _DynamicSegment(file, dynamic).describe(binary, has_interpreter=bool(file.segment("PT_INTERP")))
+    if dynamic is None and file.header.e_type == "ET_DYN" and not file.header.e_entry:
+        raise Unreadable("it is damaged: a shared library without a dynamic segment")
+    constants, fast_math = Constants(file), FastMath(file, deep=deep)
+    if dynamic is not None:
+        binary = _DynamicSegment(file, dynamic).describe(binary, has_interpreter=bool(file.segment("PT_INTERP")))
     notes = dict(file.notes())
     image.finish_streams()
+    stored = (one for one in file.sections if one.type != ENUM_SH_TYPE_BASE["SHT_NOBITS"] and one.size <= image.size)
     binary = replace(
-        binary, build_id=notes.get(ENUM_NOTE_N_TYPE["NT_GNU_BUILD_ID"], b"").hex(), numpy_modules=numpy.names()
+        binary,
+        build_id=notes.get(ENUM_NOTE_N_TYPE["NT_GNU_BUILD_ID"], b"").hex(),
+        isa_level=_isa_level(file, notes.get(ENUM_NOTE_N_TYPE["NT_GNU_PROPERTY_TYPE_0"], b"")),
+        sections=largest_sections((section.name, section.size) for section in stored),
+        segments=tuple((one.alignment, abs(one.address - one.offset)) for one in file.loads),
     )
     if binary.kind is not Kind.EXECUTABLE:
-        binary = replace(binary, hidden_data=_hidden_data(file))
-        if deep:
-            binary = replace(binary, strings=printable_strings(image, file.text_ranges()))
-    return [binary]
+        binary = replace(binary, hidden_data=_hidden_data(file), fast_math=fast_math.found())
+    if binary.imported("PyImport_Import"):
+        binary = replace(binary, numpy_modules=constants.numpy_modules())
+    binary = replace(binary, gpu_code=constants.gpu_code())
+    return [_with_deep_facts(file, binary) if deep else binary]
+
+
+def _with_deep_facts(file: ElfFile, binary: Binary) -> Binary:
+    if binary.architecture in X86_BITS:
+        from checks.wheel.read.formats.x86 import cpu_use
+
+        binary = replace(binary, cpu=cpu_use(file.image, binary.architecture, file.ranges(".text"), constructors(file)))
+    if binary.kind is Kind.EXECUTABLE:
+        return binary
+    return replace(binary, strings=printable_strings(file.image, file.text_ranges()))
+
+
+def _isa_level(file: ElfFile, properties: bytes) -> int:
+    """Each property is a type, a size and its data. This one has a bit for each level."""
+    start = struct.pack("<II", _X86_ISA_NEEDED, 4)
+    levels = properties.partition(start)[2][:1] if file.architecture in X86_BITS else b""
+    return (int.from_bytes(levels) & 0xF).bit_length()
 
 
 def _hidden_data(file: ElfFile) -> Names:
@@ -88,6 +110,7 @@ class _DynamicSegment:
         undefined = symbols.imports()
         imports = [Imports(*need, self._pack(undefined.pop(index, []))) for index, need in versions.items()]
         unversioned = self._pack([offset for offsets in undefined.values() for offset in offsets])
+        variables = [] if is_program else symbols.variables(self._file.variable_ranges(), exported=True)
         return replace(
             binary,
             kind=Kind.EXECUTABLE if is_program else Kind.LIBRARY,
@@ -97,7 +120,7 @@ class _DynamicSegment:
             runpath=self._search_path("DT_RUNPATH"),
             exports=self._pack(symbols.exports(strong=True)),
             weak_exports=self._pack(symbols.exports(strong=False)),
-            data_exports=self._pack(symbols.variables(self._file.variable_ranges(), exported=True)),
+            data_exports=self._pack(variables),
             imports=(*imports, Imports("", "", unversioned)),
         )
 

@@ -29,7 +29,6 @@ _ARCHITECTURES = {
     ("EM_LOONGARCH", 64, "<"): "loongarch64",
     ("EM_MIPS", 64, "<"): "mips64",
 }
-_SECTION_NAME_BYTES = 64
 _NOTE_BYTES = 4096
 
 
@@ -105,8 +104,16 @@ class ElfFile:
             *_, offset, size, _ = rows[self.header.e_shstrndx]
             names = self.image.peek(offset, min(size, limits.MIB))
         return [
-            Section._make((text(names[at : at + _SECTION_NAME_BYTES].partition(b"\0")[0]), *rest)) for at, *rest in rows
+            Section._make((text(names[at : at + limits.MAX_SECTION_NAME_BYTES].partition(b"\0")[0]), *rest))
+            for at, *rest in rows
         ]
+
+    def section(self, name: str) -> Section | None:
+        return next((section for section in self.sections if section.name == name), None)
+
+    def ranges(self, *names: str) -> list[tuple[int, int]]:
+        """The offsets and sizes of these sections."""
+        return [(section.offset, section.size) for section in self.sections if section.name in names]
 
     def require_whole(self) -> None:
         if not self.loads:
@@ -120,13 +127,6 @@ class ElfFile:
             if 0 <= address - segment.address < segment.size:
                 return address - segment.address + segment.offset
         raise Unreadable(f"it is damaged: no segment holds its {what}")
-
-    def constant_ranges(self) -> list[tuple[int, int]]:
-        """Read-only segments. Code is left out if the linker gave it a segment of its own, after the headers'."""
-        fixed = [segment for segment in self.loads if not segment.flags & P_FLAGS.PF_W]
-        if fixed and not fixed[0].flags & P_FLAGS.PF_X:
-            fixed = [segment for segment in fixed if not segment.flags & P_FLAGS.PF_X]
-        return [(segment.offset, segment.size) for segment in fixed]
 
     def text_ranges(self) -> list[tuple[int, int]]:
         """Read-only data and the names of hidden symbols; all that is loaded, if the sections were stripped."""

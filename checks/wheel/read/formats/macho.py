@@ -1,8 +1,8 @@
 """Mach-O files, thin and universal. macholib decodes records; its own reader would hold every section in memory."""
 
 import struct
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
@@ -11,11 +11,12 @@ from macholib.ptypes import sizeof
 from msgspec.structs import replace
 
 from checks.wheel import limits
-from checks.wheel.binary import MAIN_PROGRAM, Binary, Format, Imports, Kind, Needed
+from checks.wheel.binary import MAIN_PROGRAM, X86_BITS, Binary, Format, Imports, Kind, Needed, Signature
 from checks.wheel.limits import Unreadable, require_at_most
 from checks.wheel.names import Names, text
-from checks.wheel.read.formats.constants import NumpyModules
-from checks.wheel.read.formats.tables import names_at, printable_strings, registry_like, string_at
+from checks.wheel.read.formats import signature
+from checks.wheel.read.formats.searches import NumpyModules
+from checks.wheel.read.formats.tables import largest_sections, names_at, printable_strings, registry_like, string_at
 from checks.wheel.read.image import Image
 
 _ARCHITECTURES = {7: "i686", 0x01000007: "x86_64", 12: "armv7l", 0x0100000C: "aarch64", 18: "ppc", 0x01000012: "ppc64"}
@@ -77,6 +78,8 @@ class _Slice:
         layout = mach_o.mach_header_64 if self._wide else mach_o.mach_header
         self._header = _decode(layout, self._read(0, sizeof(layout), "Mach-O header"), 0, self._order)
         self._commands = list(self._split(self._read(sizeof(layout), self._header.sizeofcmds, "load commands")))
+        # Kept for the signature, which comes last: by then, fetching it would inflate the slices before this one again.
+        self._first_page = image.peek(start, signature.LARGEST_PAGE)
 
     def describe(self, deep: bool) -> Binary | None:
         kind, architecture = _KINDS.get(self._header.filetype), _ARCHITECTURES.get(self._header.cputype)
@@ -90,6 +93,7 @@ class _Slice:
             if command in _LOADS
         ]
         minimum, sdk = self._macos_versions() or (None, None)
+        rpath = list(map(self._string, self._bodies(mach_o.LC_RPATH)))
         numpy = NumpyModules()
         for offset, length in (*self._ranges("__cstring"), *self._ranges("__const")):
             self._image.stream(offset, length, numpy)
@@ -100,13 +104,23 @@ class _Slice:
             kind=kind,
             soname=next(map(self._string, self._bodies(mach_o.LC_ID_DYLIB)), ""),
             needed=tuple(dict.fromkeys(needed)),
-            rpath=tuple(dict.fromkeys(map(self._string, self._bodies(mach_o.LC_RPATH)))),
+            rpath=tuple(dict.fromkeys(rpath)),
             minimum_macos=minimum,
             sdk_macos=sdk,
             build_id=next((body[:16].hex() for body in self._bodies(mach_o.LC_UUID)), ""),
             numpy_modules=numpy.names(),
+            sections=largest_sections(self._section_sizes()),
+            repeated_rpath=_repeated(rpath),
+            repeated_needed=_repeated(need.name for need in needed),
         )
         binary = self._with_symbols(binary, needed)
+        if architecture == "aarch64":
+            binary = replace(binary, signature=self._signature(deep))
+        if deep and architecture in X86_BITS:
+            from checks.wheel.read.formats.x86 import cpu_use
+
+            cpu = cpu_use(self._image, architecture, self._ranges("__text"), self._constructors())
+            binary = replace(binary, cpu=cpu)
         if deep and kind is not Kind.EXECUTABLE:
             binary = replace(binary, strings=printable_strings(self._image, self._text_ranges()))
         return binary
@@ -145,6 +159,33 @@ class _Slice:
         pairs = [(build.minos, build.sdk) for build in builds if build.platform == _PLATFORM_MACOS]
         pairs += [(minimum.version, minimum.sdk) for minimum in self._records(mach_o.LC_VERSION_MIN_MACOSX)]
         return [(version >> 16, version >> 8 & 0xFF) for version in (pairs[0] if pairs else ())]
+
+    def _signature(self, deep: bool) -> Signature:
+        commands = self._records(mach_o.LC_CODE_SIGNATURE)
+        if not commands:
+            return Signature.MISSING
+        start, size = commands[0].dataoff, min(commands[0].datasize, limits.MAX_TABLE_BYTES)
+
+        def read(offset: int, length: int) -> bytes:
+            return self._image.peek(self._start + offset, length) if offset else self._first_page[:length]
+
+        return signature.verify(self._image.peek(self._start + start, size), start, read, every_page=deep)
+
+    def _constructors(self) -> Iterator[int]:
+        """Their offsets in the file. A pointer has its target in the low half, also when it is a chained fixup."""
+        base = next((segment.vmaddr for segment, _ in self._segments() if segment.filesize), 0)
+        for name, step, origin in (("__mod_init_func", 2 if self._wide else 1, base), ("__init_offsets", 1, 0)):
+            for offset, size in self._ranges(name)[:1]:
+                table = self._image.peek(offset, min(size, 4 * step * limits.MAX_RECORDS))
+                words = struct.unpack_from(f"<{len(table) // 4}I", table)
+                yield from (self._start + (word - origin) % (1 << 32) for word in words[::step])
+
+    def _section_sizes(self) -> Iterator[tuple[str, int]]:
+        """Symbols are in no section, but in the last segment."""
+        yield from (
+            (_name(one), int(one.size)) for one in self._sections if 0 < one.offset <= self._image.size - one.size
+        )
+        yield from (("__LINKEDIT", int(one.filesize)) for one, _ in self._segments() if b"__LINKEDIT" in one.segname)
 
     def _with_symbols(self, binary: Binary, needed: list[Needed]) -> Binary:
         tables, parts = self._records(mach_o.LC_SYMTAB), self._records(mach_o.LC_DYSYMTAB)
@@ -206,6 +247,10 @@ class _Slice:
         yield from self._ranges("__cstring")
         for table in self._records(mach_o.LC_SYMTAB):
             yield self._start + table.stroff, table.strsize
+
+
+def _repeated(names: Iterable[str]) -> tuple[str, ...]:
+    return tuple(name for name, count in Counter(names).items() if count > 1)
 
 
 def _name(section: Record) -> str:

@@ -7,11 +7,12 @@ import pefile
 from msgspec.structs import replace
 
 from checks.wheel import limits
-from checks.wheel.binary import Binary, Format, Imports, Kind, Needed
+from checks.wheel.binary import X86_BITS, Binary, Format, Imports, Kind, Needed
 from checks.wheel.limits import Unreadable, require_at_most
-from checks.wheel.names import Names
-from checks.wheel.read.formats.constants import NumpyModules
-from checks.wheel.read.formats.tables import names_at, printable_strings, string_at
+from checks.wheel.names import Names, text
+from checks.wheel.read.formats.fatbin import FatBinaries
+from checks.wheel.read.formats.searches import NumpyModules
+from checks.wheel.read.formats.tables import largest_sections, names_at, printable_strings, string_at
 from checks.wheel.read.image import Image
 
 _ARCHITECTURES = {0x14C: "i686", 0x8664: "x86_64", 0xAA64: "aarch64", 0x1C4: "armv7l"}
@@ -25,6 +26,7 @@ _IMPORT_DESCRIPTOR = struct.Struct("<I8xII")
 # The DLL's name and the name table.
 _DELAY_DESCRIPTOR = struct.Struct("<4xI8xI12x")
 _HINT_BYTES = 2
+_COFF_SYMBOL_BYTES = 18
 
 
 def read(image: Image, *, deep: bool) -> list[Binary]:
@@ -65,9 +67,10 @@ class _PeFile:
         if architecture is None or not is_native:
             return []
         is_dll = self._pe.FILE_HEADER.IMAGE_FILE_DLL
-        read_only = (section for section in self._pe.sections if section.Name.startswith(b".rdata"))
-        constants = [(section.PointerToRawData, section.SizeOfRawData) for section in read_only]
-        numpy = NumpyModules()
+        constants, gpu_sections = self._ranges(b".rdata"), self._ranges(b".nv_fatb")
+        numpy, fat_binaries = NumpyModules(), FatBinaries()
+        for offset, length in gpu_sections:
+            self._image.stream(offset, length, fat_binaries)
         for offset, length in constants:
             self._image.stream(offset, length, numpy)
         build_id = self._build_id()
@@ -84,11 +87,28 @@ class _PeFile:
             exports=exports,
             data_exports=data_exports,
             numpy_modules=numpy.names(),
+            sections=largest_sections((self._section_name(one), one.SizeOfRawData) for one in self._pe.sections),
+            gpu_code=fat_binaries.result(gpu_sections),
             imports=tuple(Imports(need.name, "", self._imported(at)) for need, at in tables),
         )
+        if deep and architecture in X86_BITS:
+            from checks.wheel.read.formats.x86 import cpu_use
+
+            binary = replace(binary, cpu=cpu_use(self._image, architecture, self._ranges(b".text"), ()))
         if deep and is_dll:
             binary = replace(binary, strings=printable_strings(self._image, constants))
         return [binary]
+
+    def _ranges(self, name: bytes) -> list[tuple[int, int]]:
+        return [(one.PointerToRawData, one.SizeOfRawData) for one in self._pe.sections if one.Name.startswith(name)]
+
+    def _section_name(self, section: pefile.SectionStructure) -> str:
+        """MinGW puts long names, such as DWARF's, in the string table that follows the COFF symbols."""
+        name, header = section.Name.rstrip(b"\0"), self._pe.FILE_HEADER
+        if name.startswith(b"/") and name[1:].isdigit():
+            strings = header.PointerToSymbolTable + _COFF_SYMBOL_BYTES * header.NumberOfSymbols
+            name = self._image.peek(strings + int(name[1:]), limits.MAX_SECTION_NAME_BYTES).partition(b"\0")[0]
+        return text(name)
 
     def _directory(self, name: str) -> int:
         index, entries = (

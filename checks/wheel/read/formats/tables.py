@@ -1,6 +1,7 @@
 """String tables and text sections, which all three formats have."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
@@ -10,6 +11,7 @@ from checks.wheel.names import Names, text
 from checks.wheel.read.image import Image
 
 _NAMES_AT_ONCE = 2048
+_SECTIONS_KEPT = 12
 _REGISTRY_LIKE = re.compile(r"regist|instance|singleton|factor[yi]|table")
 _PRINTABLE = re.compile(rb"[ -~]{6,%d}" % limits.MAX_NAME_BYTES)
 
@@ -38,6 +40,13 @@ def registry_like(image: Image, table: bytes, offsets: Iterable[int]) -> Names:
     inside = [offset for offset in offsets if offset < len(table)]
     names = names_at(image, table + b"\0", inside)
     return Names.pack(["\0".join(name for name in names if _REGISTRY_LIKE.search(name.lower())).encode()])
+
+
+def largest_sections(sections: Iterable[tuple[str, int]]) -> tuple[tuple[str, int], ...]:
+    sizes: Counter[str] = Counter()
+    for name, size in sections:
+        sizes[name] += size
+    return tuple(sizes.most_common(_SECTIONS_KEPT))
 
 
 def printable_strings(image: Image, ranges: Iterable[tuple[int, int]]) -> Names:
