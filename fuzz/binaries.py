@@ -5,7 +5,8 @@ import zipfile
 
 import checks.wheel.read.formats.elf
 import checks.wheel.read.formats.macho
-import checks.wheel.read.formats.pe  # noqa: F401 (the readers load on demand, and only loaded code guides the fuzzer)
+import checks.wheel.read.formats.pe
+import checks.wheel.read.formats.x86  # noqa: F401 (the readers load on demand, and only loaded code guides the fuzzer)
 from fuzz import run
 from fuzz.archive import examine
 

@@ -1,8 +1,11 @@
 """Tools and data that a developer's machine may lack but CI may not."""
 
 import os
+import shutil
 
 import pytest
+
+needs_nvcc = pytest.mark.skipif(not shutil.which("nvcc"), reason="nvcc is missing, which even CI may lack")
 
 
 def require(present, what):

@@ -74,7 +74,7 @@ def _link_name(binary: Binary) -> str:
 
 
 def _lost_exports(head: Inspection, new: Binary, old: Binary) -> list[str]:
-    """Weak exports are inline code, of which each user has a copy. One that moved to a needed library is still found."""
+    """Weak exports are inline code, of which each user has a copy. One that moved to a needed library is found."""
     lost = set(old.exports)
     reached, seen = [new], {new.path}
     for binary in reached:

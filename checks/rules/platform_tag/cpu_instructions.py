@@ -34,8 +34,8 @@ def check(inspection: Inspection) -> Iterator[Finding]:
                 summary=f"A binary needs {_NAMES[level]}, which the tag does not promise",
                 message=f"{evidence} On a processor or virtual machine without {_NAMES[level]}, it does not load or "
                 f"dies with {code('Illegal instruction')}.",
-                fix=f"Drop {code('-march=native')}, {code('-mavx2')} or {code('/arch')}, or keep such code to files that "
-                "are called after a test of the processor.",
+                fix=f"Drop {code('-march=native')}, {code('-mavx2')} or {code('/arch')}, or keep such code to "
+                "files that are called after a test of the processor.",
                 identity=_NAMES[level],
             )
 

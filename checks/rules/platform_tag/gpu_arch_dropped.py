@@ -23,7 +23,11 @@ def check(pair: WheelPair) -> Iterator[Finding | Unchecked]:
                 continue
             now = (new and new.gpu_code) or _NO_CODE
             if now.is_damaged or old.gpu_code.is_damaged:
-                what = f"the GPU code of {new.path}" if new and now.is_damaged else f"on the base, the GPU code of {old.path}"
+                what = (
+                    f"the GPU code of {new.path}"
+                    if new and now.is_damaged
+                    else f"on the base, the GPU code of {old.path}"
+                )
                 yield Unchecked(what, "a CUDA fat binary is damaged", checks=frozenset({"platform-tag"}))
             elif not pair.head.damaged:
                 yield from _compare(pair, new or old, now, old.gpu_code)

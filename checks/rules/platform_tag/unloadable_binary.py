@@ -65,8 +65,8 @@ def _alignment(binary: Binary, platform: Platform) -> Iterator[_Fault]:
                 False,
                 "PT_LOAD page size",
                 f"A binary does not load on kernels with {page // 1024}K pages",
-                f"Its segments are laid out for smaller pages, so it fails where the kernel uses {page // 1024}K pages, "
-                f"as some distributions do on {binary.architecture}.",
+                f"Its segments are laid out for smaller pages, so it fails where the kernel uses {page // 1024}K "
+                f"pages, as some distributions do on {binary.architecture}.",
                 f"Link with {code(f'-Wl,-z,max-page-size={page}')}, and repair the wheel with a current patchelf.",
             )
         return

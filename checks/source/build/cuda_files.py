@@ -1,7 +1,7 @@
 """The CUDA files that a change may have exposed to an old GPU architecture."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from posixpath import dirname
 from typing import NamedTuple
@@ -23,6 +23,8 @@ _NUMBER = re.compile(r"(\d{2,3})[af]?(?:-real|-virtual)?")
 CUDA_SUFFIXES = (".cu", ".cuh")
 _MAX_READS = 16
 _MAX_DEEP_READS = 2000
+
+_Setting = tuple[Call, Sequence[Word]]
 
 
 class Exposure(NamedTuple):
@@ -67,16 +69,17 @@ def _exposures(tree: Snapshot) -> dict[str, Exposure]:
     if not files:
         return {}
     graph = tree.graph
+    order = {call: position for position, call in enumerate(graph.calls)}
     exposures: dict[str, Exposure] = {}
     enabling = (call for call in graph.calls_of("project", "enable_language") if "CUDA" in call.texts)
     for project, enabled in {call.project: call for call in reversed(list(enabling))}.items():
         globs = [call for call in graph.calls_of("file") if call.project is project and "GLOB" in call.args[0].text]
         built = {target: found for target in project.targets.values() if (found := _sources(target, files, globs))}
-        defaults = list(_defaults(tree, enabled))
+        defaults = sorted(_defaults(tree, enabled, order), key=lambda setting: order[setting[0]])
         exposed: dict[str, Exposure] = {}
         for target, sources in built.items():
             own = [(setting.call, setting.values) for setting in target.properties.get("CUDA_ARCHITECTURES", ())]
-            if exposure := _exposure(target, own or defaults, enabled):
+            if exposure := _exposure(target, own or _inherited(target, defaults, order), enabled):
                 exposed = dict.fromkeys(sources, exposure) | exposed
         if exposed and not _chooses_otherwise(graph, enabled):
             exposures = exposed | exposures
@@ -88,20 +91,34 @@ def _chooses_otherwise(graph: Graph, enabled: Call) -> bool:
     return any(_OTHER_CHOICE.search(command.script.code, command.start, command.end) for command in commands)
 
 
-def _defaults(tree: Snapshot, enabled: Call) -> Iterator[tuple[Call, Sequence[Word]]]:
+def _defaults(tree: Snapshot, enabled: Call, order: Mapping[Call, int]) -> Iterator[_Setting]:
     """Enabling CUDA fills the cache variable, so a later "if it is unset" never applies."""
-    calls = tree.graph.calls
     for call, values in tree.settings(ARCHITECTURES):
         only_if_unset = ("CACHE" in call.texts and "FORCE" not in call.texts) or any(
             re.fullmatch(rf"\s*NOT\s+(?:DEFINED\s+)?{ARCHITECTURES}\s*", branch.condition)
             for branch in call.context.branches
         )
-        too_late = only_if_unset and calls.index(call) > calls.index(enabled)
+        too_late = only_if_unset and order[call] > order[enabled]
         if call.project is enabled.project and not too_late:
             yield call, values
 
 
-def _exposure(target: Target, settings: Sequence[tuple[Call, Sequence[Word]]], enabled: Call) -> Exposure | None:
+def _inherited(target: Target, defaults: Sequence[_Setting], order: Mapping[Call, int]) -> list[_Setting]:
+    """A target copies the variable when it is created: later values miss it, and a plain `set` hides earlier ones."""
+    created = max((definition.call for definition in target.definitions), key=order.__getitem__)
+    found: list[_Setting] = []
+    for call, values in defaults:
+        if order[call] > order[created]:
+            break
+        here = call.context
+        is_sure = not here.branches and here.trail == created.context.trail[: len(here.trail)]
+        if is_sure and call.name == "set" and {"CACHE", "PARENT_SCOPE"}.isdisjoint(call.texts):
+            found.clear()
+        found.append((call, values))
+    return found
+
+
+def _exposure(target: Target, settings: Sequence[_Setting], enabled: Call) -> Exposure | None:
     if not settings:
         return Exposure(target.name, 0, enabled)
     # `native`, `all` and values that cannot be computed say nothing about the oldest.

@@ -41,13 +41,13 @@ def program(*, needs="", runpath=""):
 
 
 @cache
-def cross_elf(triple, source=PLAIN, *, needs=""):
+def cross_elf(triple, source=PLAIN, *, needs="", flags=""):
     with tempfile.TemporaryDirectory() as folder:
         _compile(folder, triple, "", "empty.o")
         _compile(folder, triple, source, "main.o")
         for name in needs.split():
             _run(folder, _tool("ld.lld"), "-shared", "-soname", name, "-o", name, "empty.o")
-        _run(folder, _tool("ld.lld"), "-shared", "-o", "out", "main.o", *needs.split())
+        _run(folder, _tool("ld.lld"), "-shared", "-o", "out", "main.o", *needs.split(), *flags.split())
         return Path(folder, "out").read_bytes()
 
 
@@ -117,6 +117,10 @@ def check(head, base=None, *, config="", deep=False, index=None):
 
     settings = parse_config(config.encode(), "wheeltapper.toml") if config else Config()
     return check_wheels(read(head), base and read(base), settings, deep=deep, index=index)
+
+
+def of_rule(rule, report):
+    return [finding for finding in report.findings if finding.rule == rule]
 
 
 def brief(report):
