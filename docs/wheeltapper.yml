@@ -1,17 +1,17 @@
 # Copy to .github/workflows/wheeltapper.yml on the default branch, and edit the two lines marked EDIT.
+# Copy wheeltapper-relay.yml too.
 #
 # These events run with a token that can write, even for a fork. That is safe as long as this workflow
 # never checks out or runs a pull request's code, so add no other step.
 name: wheeltapper
 
 on:
-  pull_request_target:
-    types: [opened, reopened, synchronize, ready_for_review, edited, labeled, unlabeled, closed]
   workflow_run:
-    workflows: [Wheels, CI] # EDIT: the `name:` of each workflow that builds wheels or whose jobs you want triaged
+    # EDIT: after the relay, the `name:` of each workflow that builds wheels or whose jobs you want triaged
+    workflows: [wheeltapper-relay, Wheels, CI]
     types: [requested, completed]
   issue_comment:
-    types: [created, deleted]
+    types: [created, edited, deleted]
   merge_group:
   workflow_dispatch: # Reviews every active pull request whose comment is out of date.
 
@@ -21,8 +21,11 @@ jobs:
   review:
     if: >-
       (github.event_name != 'issue_comment'
-        || (github.event.issue.pull_request && contains(github.event.comment.body, 'wheeltapper')))
-      && (github.event.action != 'edited' || github.event.changes.base)
+        || (github.event.issue.pull_request
+          && (contains(github.event.comment.body, 'wheeltapper')
+            || contains(github.event.changes.body.from, 'wheeltapper'))))
+      && (github.event.workflow_run.name != 'wheeltapper-relay'
+        || (github.event.action == 'completed' && github.event.workflow_run.conclusion != 'skipped'))
     runs-on: ubuntu-latest
     timeout-minutes: 60
     permissions:
@@ -30,10 +33,12 @@ jobs:
       checks: write
       contents: read
       pull-requests: write
-    # One review of a commit at a time. GitHub drops all but the last that waits, so each command has its own group.
+      statuses: write
+    # One review of a commit at a time.
     concurrency:
       group: >-
         wheeltapper-${{ github.event.comment.id || github.event.pull_request.head.sha
         || github.event.workflow_run.head_sha || github.sha }}
+      queue: max # Otherwise a waiting run is cancelled by the next, and shows as a red mark.
     steps:
       - uses: OWNER/wheeltapper@main # EDIT: where your copy of wheeltapper is, pinned to a commit

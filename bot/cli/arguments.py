@@ -58,6 +58,9 @@ def parser() -> argparse.ArgumentParser:
     pull.add_argument("repository", metavar="OWNER/REPO")
     pull.add_argument("number", metavar="NUMBER", type=int)
     pull.add_argument("--post", action="store_true", help="post the comment and the check run")
+    for flag, whose in (("--wheel", "the pull request's wheels"), ("--base-wheel", "the base branch's wheels")):
+        about = f"{whose} from another CI, or their folder; repeatable"
+        pull.add_argument(flag, metavar="WHEEL", type=Path, nargs="+", action="extend", default=[], help=about)
     _report_flags(pull, default_format="markdown")
 
     serve = command("serve", commands.serve, "run the GitHub App's server")

@@ -76,7 +76,8 @@ def pull_request(options: Namespace) -> int:
     from bot.cli.preview import preview
 
     config = _given_config(options)
-    outcome = asyncio.run(preview(options.repository, options.number, options.post, options.deep, config))
+    wheels = {"wheels": options.wheel, "base_wheels": options.base_wheel}
+    outcome = asyncio.run(preview(options.repository, options.number, options.post, options.deep, config, **wheels))
     return show(outcome.report, outcome.verdict, options.format, outcome.context)
 
 

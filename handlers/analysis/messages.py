@@ -27,6 +27,8 @@ class CheckWheels(Struct, frozen=True, tag=True, kw_only=True):
     config: Config
     deep: bool
     release_baseline: bool
+    # The base wheels whose absence from the head is a finding.
+    expected: tuple[str, ...] = ()
 
 
 class CheckSource(Struct, frozen=True, tag=True, kw_only=True):

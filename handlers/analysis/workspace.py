@@ -82,6 +82,7 @@ class Workspace:
         *,
         deep: bool,
         release_baseline: bool = False,
+        expected: tuple[str, ...] = (),
         fresh: bool = False,
     ) -> Report:
         task = CheckWheels(
@@ -90,6 +91,7 @@ class Workspace:
             config=config,
             deep=deep,
             release_baseline=release_baseline,
+            expected=expected,
         )
 
         async def supply(ids: Sequence[str]) -> Mapping[str, bytes]:

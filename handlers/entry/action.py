@@ -73,6 +73,7 @@ async def _act(event: Event, environment: Mapping[str, str]) -> list[Published]:
             api_url=environment.get("GITHUB_API_URL") or GITHUB_API,
             analyzer=analyzer,
             own_workflow=workflow or ".github/workflows/wheeltapper.yml",
+            sets_status=True,
         ) as session,
     ):
         if sweeping:

@@ -7,10 +7,20 @@ from msgspec import Struct
 from handlers.entry.commands import answer_command, may_command
 from handlers.entry.reviewing import read_pull, report_giving_up, review_pull, review_subject
 from handlers.entry.sweep import pulls_at, wanting_baseline
+from handlers.entry.trunk import plan_commit
 from handlers.publish.outcome import Published
 from handlers.review.session import RepoSession
 from handlers.review.subject import MergeGroup, PullRequest
-from handlers.work.jobs import AnswerCommand, Command, FindPulls, Job, ReviewMergeGroup, ReviewPull, RevisitPulls
+from handlers.work.jobs import (
+    AnswerCommand,
+    Command,
+    FindPulls,
+    Job,
+    ReviewCommit,
+    ReviewMergeGroup,
+    ReviewPull,
+    RevisitPulls,
+)
 
 
 class Done(Struct, frozen=True):
@@ -26,6 +36,9 @@ async def carry_out(session: RepoSession, job: Job) -> Done:
             return Done(await answer_command(session, job))
         case ReviewMergeGroup():
             return Done(await review_subject(session, MergeGroup.of(job), job.request))
+        case ReviewCommit():
+            commit, followers = await plan_commit(session, job)
+            return Done(await review_subject(session, commit, job.request) if commit else None, followers)
         case FindPulls():
             return Done(followers=await pulls_at(session, job))
         case RevisitPulls():
@@ -41,6 +54,9 @@ async def give_up(session: RepoSession, job: Job, reason: str) -> Published | No
             )
         case ReviewMergeGroup():
             return await report_giving_up(session, MergeGroup.of(job), reason, asked=bool(job.request))
+        case ReviewCommit():
+            if commit := (await plan_commit(session, job))[0]:
+                return await report_giving_up(session, commit, reason, asked=bool(job.request))
         case AnswerCommand(command=Command("rerun" | "deep")):
             pull = await session.api.pull(job.number)
             if await may_command(session, pull, job.user):

@@ -1,4 +1,4 @@
-"""Review a pull request or merge group and publish the result, or say that we could not."""
+"""Review a subject and publish the result, or say that we could not."""
 
 import contextlib
 import logging
@@ -7,17 +7,17 @@ from msgspec.structs import replace
 
 from checks.config import Config
 from checks.model import code
-from handlers.events.slash import PREFIX
 from handlers.github.client import retrying_lost
 from handlers.github.errors import Refused, Unavailable
 from handlers.publish.check_run import Record, cancel_pending, records_of
 from handlers.publish.outcome import Outdated, Published, publish
-from handlers.review.pipeline import config_in_force, review, state_digest, unreviewed
+from handlers.review.pipeline import Outcome, config_in_force, review, state_digest, unreviewed
 from handlers.review.runs import head_runs
 from handlers.review.session import RepoSession
 from handlers.review.subject import PullRequest, Subject
 from handlers.work.errors import Busy
 from handlers.work.jobs import Request
+from handlers.work.slash import PREFIX
 
 logger = logging.getLogger(__name__)
 
@@ -47,11 +47,17 @@ async def review_subject(session: RepoSession, subject: Subject, request: Reques
     records = await records_of(session, subject)
     if request and (was_served(request, records) or is_one_too_many(request, records)):
         request = None
-    deep = bool(request and request.deep) or any(record.ledger.deep for record in records)
-    outcome = await review(session, subject, request=request, deep=deep)
+    outcome = await review_as_asked(session, subject, records, request)
     published = await publish(session, subject, outcome, request)
     logger.info("reviewed", extra={"head": subject.head_sha, "verdict": outcome.verdict})
     return published
+
+
+async def review_as_asked(
+    session: RepoSession, subject: Subject, records: list[Record], request: Request | None = None
+) -> Outcome:
+    deep = bool(request and request.deep) or any(record.ledger.deep for record in records)
+    return await review(session, subject, request=request, deep=deep)
 
 
 def was_served(request: Request, records: list[Record]) -> bool:
@@ -80,7 +86,8 @@ async def report_giving_up(session: RepoSession, subject: Subject, reason: str, 
     # Neutral would let a commit merge that is known to fail.
     if any(record.check.conclusion == "failure" for record in last):
         config = replace(config, strict=True)
-    words = f"wheeltapper gave up, as {reason}. Comment {code(f'{PREFIX} rerun')} to try again"
+    retry = f"Comment {code(f'{PREFIX} rerun')}" if isinstance(subject, PullRequest) else "Re-run the check"
+    words = f"wheeltapper gave up, as {reason}. {retry} to try again"
     with contextlib.suppress(Outdated):
         return await publish(session, subject, replace(unreviewed(subject, config, words), seen=seen))
     return None

@@ -10,6 +10,7 @@ from typing import TypeVar
 from checks.config import Config
 from checks.model import InputError
 from handlers.analysis import Analyzer, Limits, is_offline
+from handlers.entry.commands import answer_waivers
 from handlers.entry.reviewing import read_pull
 from handlers.events.payload import is_repository_name
 from handlers.github.client import Client
@@ -19,6 +20,7 @@ from handlers.github.errors import BadCredentials, Refused
 from handlers.github.identity import Identity, identity_of_token
 from handlers.github.repository import Repository
 from handlers.publish.outcome import Outdated, publish
+from handlers.review.given_wheels import GivenFiles
 from handlers.review.pipeline import Outcome, review
 from handlers.review.session import RepoSession
 from handlers.work.errors import TryLater
@@ -41,13 +43,19 @@ async def review_with_token(
     deep: bool,
     config: Config | None,
     analyzer: Analyzer,
+    wheels: GivenFiles | None = None,
 ) -> Outcome:
     """Raises InputError if the pull request cannot be read, or with `post`, commented on."""
-    async with open_session(repository, token=token, api_url=api_url, analyzer=analyzer, writes=post) as session:
+    async with open_session(
+        repository, token=token, api_url=api_url, analyzer=analyzer, writes=post, sets_status=bool(wheels)
+    ) as session:
 
         async def attempt() -> Outcome:
             subject = await read_pull(session, number)
-            outcome = await review(session, subject, deep=deep, config=config)
+            outcome = await review(session, subject, deep=deep, config=config, wheels=wheels)
+            # With wheels from another CI, no app or Action is there to answer.
+            if post and wheels and await answer_waivers(session, subject, outcome):
+                outcome = await review(session, subject, deep=deep, config=config, wheels=wheels)
             try:
                 # Only an app may make a check run, so that refusal is expected.
                 if post and (refusal := (await publish(session, subject, outcome, by_hand=True)).comment_refused):
@@ -61,7 +69,14 @@ async def review_with_token(
 
 @contextlib.asynccontextmanager
 async def open_session(
-    repository: str, *, token: str, api_url: str, analyzer: Analyzer, writes: bool = True, own_workflow: str = ""
+    repository: str,
+    *,
+    token: str,
+    api_url: str,
+    analyzer: Analyzer,
+    writes: bool = True,
+    own_workflow: str = "",
+    sets_status: bool = False,
 ) -> AsyncIterator[RepoSession]:
     """Any failure of GitHub's in the block becomes an InputError."""
     if not is_repository_name(repository):
@@ -75,7 +90,11 @@ async def open_session(
             client = Client(connection, FixedToken(token))
             identity = await with_retries(lambda: identity_of_token(client)) if writes else Identity()
             yield RepoSession(
-                Repository(client, repository), analyzer.workspace(0), identity, own_workflow=own_workflow
+                Repository(client, repository),
+                analyzer.workspace(0),
+                identity,
+                own_workflow=own_workflow,
+                sets_status=sets_status,
             )
     except (Refused, BadCredentials) as error:
         raise InputError(str(error)) from None

@@ -13,7 +13,9 @@ from handlers.review.pipeline import state_digest
 from handlers.review.runs import head_runs
 from handlers.review.session import RepoSession
 from handlers.review.subject import PullRequest
+from handlers.review.waivers import standing
 from handlers.work.jobs import FindPulls, Job, Origin, ReviewPull, RevisitPulls
+from handlers.work.ledger import short_digest
 
 _PAGES = 3
 _PAGES_SEARCHED_ON_REQUEST = 20
@@ -75,6 +77,8 @@ async def _is_behind(session: RepoSession, subject: PullRequest, comments: list[
     ours = sum(is_summary(session, comment) for comment in comments)
     if ledger.retry or ledger.provisional or (ledger.commented and ours != 1):
         return True
+    if ledger.found and ledger.waivers != short_digest(await standing(session, comments)):
+        return True
     try:
         runs = await head_runs(session, subject)
     except Refused:
@@ -86,4 +90,4 @@ def _may_be_unanswered(comment: Comment) -> bool:
     """Every command that reached us has a reaction. An edited one triggers nothing."""
     recent = time.time() - comment.created_at.timestamp() < _OLDEST_COMMAND_SECONDS
     bare = comment.reactions is not None and not comment.reactions.total_count
-    return recent and bare and comment.updated_at == comment.created_at
+    return recent and bare and not comment.is_edited

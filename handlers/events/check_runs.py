@@ -6,6 +6,7 @@ from gidgethub.routing import Router
 from gidgethub.sansio import Event
 from msgspec import Struct
 
+from handlers.events.commits import trunk_commit
 from handlers.events.merge_groups import group_of_branch
 from handlers.events.payload import Payload, on, read
 from handlers.work.jobs import FindPulls, Job, Request, ReviewPull
@@ -49,6 +50,8 @@ async def check_run_requested(event: Event, jobs: list[Job]) -> None:
     ledger = Ledger.decode(check.external_id)
     if ledger and ledger.pull:
         jobs.append(ReviewPull(**payload.origin, number=ledger.pull, request=request))
+    elif ledger and ledger.trunk:
+        jobs.extend(trunk_commit(payload, payload.repository.default_branch, check.head_sha, request=request))
     else:
         jobs.extend(_for_commit(payload, check.check_suite.head_branch, check.head_sha, request))
 
@@ -66,4 +69,5 @@ def _request(event: Event, *, deep: bool) -> Request:
 
 def _for_commit(payload: Payload, branch: str, sha: str, request: Request) -> list[Job]:
     group = group_of_branch(payload, branch, sha, request)
-    return group or [FindPulls(**payload.origin, head_sha=sha, request=request)]
+    pulls = FindPulls(**payload.origin, head_sha=sha, request=request)
+    return group or [pulls, *trunk_commit(payload, branch, sha, request=request)]

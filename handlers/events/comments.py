@@ -1,4 +1,4 @@
-"""A comment was written, which may hold a command, or ours was deleted."""
+"""A comment was written, which may hold a command, or one that a review rests on was deleted or edited."""
 
 import asyncio
 import time
@@ -6,13 +6,14 @@ from typing import Any
 
 from gidgethub.routing import Router
 from gidgethub.sansio import Event
-from msgspec import Struct
+from msgspec import Struct, field
 
 from checks.report.context import MARKER
 from handlers.events.payload import Payload, on, read
-from handlers.events.slash import parse_command
 from handlers.github.types import Comment
 from handlers.work.jobs import AnswerCommand, Job, Origin, ReviewPull
+from handlers.work.slash import parse_command, waived_rule
+from handlers.work.waiver import WAIVER_MARK
 
 router = Router()
 
@@ -22,9 +23,18 @@ class _Issue(Struct, frozen=True):
     pull_request: dict[str, Any] | None = None
 
 
+class _Before(Struct, frozen=True):
+    text: str = field(default="", name="from")
+
+
+class _Changes(Struct, frozen=True):
+    body: _Before = _Before()
+
+
 class _CommentPayload(Payload, frozen=True, kw_only=True):
     issue: _Issue
     comment: Comment
+    changes: _Changes = _Changes()
 
 
 @on(router, "issue_comment", "created")
@@ -34,10 +44,14 @@ async def comment_created(event: Event, jobs: list[Job]) -> None:
         jobs += await asyncio.to_thread(command_job, payload.origin, payload.issue.number, payload.comment)
 
 
-@on(router, "issue_comment", "deleted")
-async def comment_deleted(event: Event, jobs: list[Job]) -> None:
+@on(router, "issue_comment", "deleted", "edited")
+async def comment_withdrawn(event: Event, jobs: list[Job]) -> None:
     payload = read(event, _CommentPayload)
-    if payload.issue.pull_request is not None and payload.comment.body.startswith(MARKER):
+    deleted = payload.action == "deleted"
+    text = payload.comment.body if deleted else payload.changes.body.text
+    was_ours = deleted and text.startswith((MARKER, WAIVER_MARK))
+    rule = await asyncio.to_thread(waived_rule, text)
+    if payload.issue.pull_request is not None and (was_ours or rule):
         jobs.append(ReviewPull(**payload.origin, number=payload.issue.number))
 
 

@@ -11,13 +11,14 @@ from handlers.work.jobs import Job, Request, ReviewMergeGroup
 
 router = Router()
 
-_QUEUE_BRANCH = re.compile(r"gh-readonly-queue/(?P<branch>.+)/pr-\d+-(?P<sha>[0-9a-f]{40,64})")
+_QUEUE_BRANCH = re.compile(r"gh-readonly-queue/(?P<branch>.+)/pr-(?P<pull>\d{1,9})-(?P<sha>[0-9a-f]{40,64})")
 
 
 class _Group(Struct, frozen=True):
     head_sha: str
     base_sha: str
     base_ref: str
+    head_ref: str = ""
 
 
 class _GroupPayload(Payload, frozen=True, kw_only=True):
@@ -28,16 +29,20 @@ class _GroupPayload(Payload, frozen=True, kw_only=True):
 async def checks_requested(event: Event, jobs: list[Job]) -> None:
     payload = read(event, _GroupPayload)
     group = payload.merge_group
-    jobs.append(_review(payload, group.head_sha, group.base_sha, group.base_ref.removeprefix("refs/heads/"), None))
+    name = _QUEUE_BRANCH.search(group.head_ref)
+    branch = group.base_ref.removeprefix("refs/heads/")
+    jobs.append(_review(payload, group.head_sha, group.base_sha, branch, int(name["pull"]) if name else 0, None))
 
 
 def group_of_branch(payload: Payload, branch: str, head_sha: str, request: Request | None = None) -> list[Job]:
     """Other events tell of a merge group only through its branch's name, which holds the group's base."""
     name = _QUEUE_BRANCH.fullmatch(branch)
-    return [_review(payload, head_sha, name["sha"], name["branch"], request)] if name else []
+    return [_review(payload, head_sha, name["sha"], name["branch"], int(name["pull"]), request)] if name else []
 
 
-def _review(payload: Payload, head_sha: str, base_sha: str, base_branch: str, request: Request | None) -> Job:
+def _review(
+    payload: Payload, head_sha: str, base_sha: str, base_branch: str, pull: int, request: Request | None
+) -> Job:
     return ReviewMergeGroup(
         **payload.origin,
         head_sha=head_sha,
@@ -45,4 +50,5 @@ def _review(payload: Payload, head_sha: str, base_sha: str, base_branch: str, re
         base_branch=base_branch,
         repository_url=payload.repository.html_url,
         request=request,
+        pull=pull,
     )

@@ -4,6 +4,7 @@ from gidgethub.routing import Router
 from gidgethub.sansio import Event
 from msgspec import Struct
 
+from handlers.events.commits import trunk_commit
 from handlers.events.merge_groups import group_of_branch
 from handlers.events.payload import Payload, on, read
 from handlers.github.types import Run
@@ -42,6 +43,7 @@ async def run_changed(event: Event, jobs: list[Job]) -> None:
     jobs.append(FindPulls(**payload.origin, head_sha=run.head_sha, head_label=label))
     if payload.action == "completed" and not run.is_for_pull:
         jobs.append(RevisitPulls(**payload.origin, sha=run.head_sha if run.run_attempt == 1 else ""))
+        jobs.extend(trunk_commit(payload, run.head_branch, run.head_sha, run=run.id))
 
 
 @on(router, "workflow_job", "completed")

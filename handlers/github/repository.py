@@ -35,6 +35,10 @@ class Repository:
             yield tuple(pull for pull in pulls if pull.state == "open")
             pages -= 1
 
+    async def pulls_with(self, sha: str) -> list[types.Pull]:
+        """For a commit of the default branch, the pull request that brought it there."""
+        return await self._client.items(self._url(f"commits/{{sha}}/pulls{_PAGED}", sha=sha), types.Pull, pages=1)
+
     async def issue_events(self, number: int) -> list[types.IssueEvent]:
         return await self._client.items(self._url(f"issues/{number}/events{_PAGED}"), types.IssueEvent, pages=10)
 
@@ -94,6 +98,10 @@ class Repository:
         """Those of every attempt."""
         return await self._client.items(self._url(f"actions/runs/{run}/jobs{_PAGED}&filter=all"), types.CiJob, "jobs")
 
+    async def annotations(self, job: int) -> list[types.Annotation]:
+        """A CI job is a check run of the same id."""
+        return await self._client.items(self._url(f"check-runs/{job}/annotations{_PAGED}"), types.Annotation, pages=1)
+
     async def download_log(self, job: int, path: Path, limit: int) -> None:
         await download(self._client, self._url(f"actions/jobs/{job}/logs"), path, limit=limit)
 
@@ -124,6 +132,9 @@ class Repository:
     async def edit_check_run(self, check: int, fields: Mapping[str, object]) -> None:
         """Annotations are appended, so a repeat would double them."""
         await self._client.create("PATCH", self._url(f"check-runs/{check}"), fields, object)
+
+    async def set_status(self, sha: str, fields: Mapping[str, object]) -> None:
+        await self._client.send("POST", self._url("statuses/{sha}", sha=sha), fields)
 
     def _url(self, template: str, **values: str | list[str] | None) -> URL:
         return self._client.url(f"/repos/{{+repository}}/{template}", repository=self.name, **values)

@@ -61,6 +61,7 @@ class Repo(Struct, frozen=True):
     full_name: str = ""
     html_url: str = ""
     archived: bool = False
+    default_branch: str = ""
 
     def is_same(self, other: "Repo") -> bool:
         if self.id and other.id:
@@ -92,6 +93,7 @@ class Pull(Struct, frozen=True):
     labels: tuple[Label, ...] = ()
     updated_at: Time = UNKNOWN_TIME
     mergeable: bool = True
+    merged_at: Time | None = None
 
 
 class ObjectId(Struct, frozen=True):
@@ -211,6 +213,10 @@ class CiJob(Struct, frozen=True):
     steps: tuple[Step, ...] = ()
 
 
+class Annotation(Struct, frozen=True):
+    message: str = ""
+
+
 class Reactions(Struct, frozen=True):
     total_count: int = 0
 
@@ -224,6 +230,10 @@ class Comment(Struct, frozen=True):
     updated_at: Time = UNKNOWN_TIME
     reactions: Reactions | None = None
 
+    @property
+    def is_edited(self) -> bool:
+        return self.updated_at > self.created_at
+
 
 class CheckRun(Struct, frozen=True):
     id: int
@@ -233,6 +243,7 @@ class CheckRun(Struct, frozen=True):
     status: str = "completed"
     conclusion: str = ""
     app: App = App()
+    completed_at: Time = UNKNOWN_TIME
 
 
 class Permission(Struct, frozen=True):

@@ -10,12 +10,13 @@ from checks.report.grouping import in_order
 from checks.report.headline import headline
 from checks.report.json_report import render_json
 from handlers.review.pipeline import Outcome
-from handlers.work.ledger import DEEP_BUTTON, RERUN_BUTTON
+from handlers.work.ledger import CHECK_NAME, DEEP_BUTTON, RERUN_BUTTON
 
 Fields = dict[str, Any]
 
 _LONGEST_TEXT = 65_000
 _LONGEST_TITLE = 255
+_LONGEST_DESCRIPTION = 140
 _LONGEST_MESSAGE = 4000
 _MOST_ANNOTATIONS = 50
 _LEVELS = {Severity.ERROR: "failure", Severity.WARNING: "warning", Severity.NOTE: "notice"}
@@ -48,6 +49,15 @@ def check_fields(outcome: Outcome, comment: str, *, buttons: bool) -> Fields:
         # GitHub appends annotations, so they are sent once, with the conclusion.
         output["annotations"] = _annotations(outcome)
     return fields | ({"actions": _BUTTONS} if buttons else {})
+
+
+def status_fields(outcome: Outcome, url: str) -> Fields:
+    """A commit status has no neutral state, and a neutral check run lets a pull request merge."""
+    state = {None: "pending", "failure": "failure"}.get(conclusion_of(outcome), "success")
+    # GitHub refuses most pictures here.
+    words = headline(outcome.report, outcome.verdict, outcome.context).partition(" ")[2]
+    fields = {"context": CHECK_NAME, "state": state, "description": words[:_LONGEST_DESCRIPTION]}
+    return fields | ({"target_url": url} if url else {})
 
 
 def _details(outcome: Outcome) -> str:

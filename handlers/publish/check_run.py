@@ -7,7 +7,7 @@ from handlers.github.errors import Refused
 from handlers.github.types import CheckRun
 from handlers.publish.check_output import Fields
 from handlers.review.session import RepoSession
-from handlers.review.subject import PullRequest, Subject
+from handlers.review.subject import BranchCommit, PullRequest, Subject
 from handlers.work.ledger import CHECK_NAME, Ledger
 
 _REMEMBERED = 20
@@ -23,7 +23,9 @@ class Record(NamedTuple):
 
 
 def blank_ledger(subject: Subject) -> Ledger:
-    return Ledger(pull=subject.number if isinstance(subject, PullRequest) else 0)
+    return Ledger(
+        pull=subject.number if isinstance(subject, PullRequest) else 0, trunk=isinstance(subject, BranchCommit)
+    )
 
 
 async def records_of(session: RepoSession, subject: Subject) -> list[Record]:
@@ -35,7 +37,8 @@ async def records_of(session: RepoSession, subject: Subject) -> list[Record]:
     except Refused:
         checks = list(written.values())
     ledgers = ((check, Ledger.decode(check.external_id)) for check in checks if session.identity.made(check))
-    return [Record(check, ledger) for check, ledger in ledgers if ledger and ledger.pull == blank_ledger(subject).pull]
+    ours = blank_ledger(subject)
+    return [Record(check, one) for check, one in ledgers if one and (one.pull, one.trunk) == (ours.pull, ours.trunk)]
 
 
 async def write_check(
@@ -72,7 +75,7 @@ async def cancel_pending(session: RepoSession, subject: Subject, last: Record | 
     for check in [*pending, *([last.check] if last and last.is_pending else [])]:
         # The ledger no longer stands for what is said, so a reopened pull request gets a new check run.
         ledger = Ledger.decode(check.external_id) or blank_ledger(subject)
-        spent = Ledger(pull=ledger.pull, request=ledger.request, at=ledger.at, deep=ledger.deep)
+        spent = Ledger(pull=ledger.pull, trunk=ledger.trunk, request=ledger.request, at=ledger.at, deep=ledger.deep)
         # Neutral or skipped would satisfy a required check.
         fields = {"status": "completed", "conclusion": "cancelled", "output": {"title": why, "summary": f"{why}."}}
         with contextlib.suppress(Refused):

@@ -26,12 +26,15 @@ def deserves_comment(outcome: Outcome, *, asked: bool) -> bool:
 
 
 def is_summary(session: RepoSession, comment: Comment) -> bool:
-    return session.identity.wrote(comment) and comment.body.lstrip().startswith(MARKER)
+    identity, body = session.identity, comment.body.lstrip()
+    if identity.wrote(comment):
+        return body.startswith(MARKER)
+    return identity.may_have_written(comment) and body.startswith(f"{MARKER}\n## ")
 
 
-async def summaries(session: RepoSession, number: int) -> list[Comment]:
+def summaries(session: RepoSession, comments: list[Comment]) -> list[Comment]:
     """Oldest first."""
-    found = {comment.id: comment for comment in await session.api.comments(number) if is_summary(session, comment)}
+    found = {comment.id: comment for comment in comments if is_summary(session, comment)}
     return [found[key] for key in sorted(found)]
 
 
@@ -46,7 +49,7 @@ async def write_summary(session: RepoSession, number: int, existing: list[Commen
         posted = await session.api.add_comment(number, body)
         session.identity.logins.add(posted.user.login)
         # Another writer, or a POST that we gave up on, may have made one meanwhile.
-        existing = await summaries(session, number)
+        existing = summaries(session, await session.api.comments(number))
         if len(existing) < 2:
             return
     first, *extra = existing

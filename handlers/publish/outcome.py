@@ -1,6 +1,7 @@
 """Publish an outcome, unless the pull request has moved on since it was read."""
 
 import asyncio
+import contextlib
 import logging
 from http import HTTPStatus
 
@@ -9,14 +10,15 @@ from msgspec import Struct
 from checks.report.markdown import render_markdown
 from handlers.github.client import retrying_lost
 from handlers.github.errors import Refused
-from handlers.publish.check_output import Fields, check_fields
+from handlers.publish.check_output import Fields, check_fields, status_fields
 from handlers.publish.check_run import blank_ledger, records_of, write_check
 from handlers.publish.comment import deserves_comment, is_current, summaries, write_summary
 from handlers.review.pipeline import Outcome
 from handlers.review.session import RepoSession
 from handlers.review.subject import PullRequest, Subject
+from handlers.review.waivers import standing
 from handlers.work.jobs import Request
-from handlers.work.ledger import Ledger, digest
+from handlers.work.ledger import Ledger, digest, short_digest
 
 logger = logging.getLogger(__name__)
 
@@ -53,6 +55,7 @@ async def publish(
         before = last.ledger if last else blank_ledger(subject)
         ledger = Ledger(
             pull=before.pull,
+            trunk=before.trunk,
             seen=outcome.seen,
             said=digest(fields),
             request=request.id if request else before.request,
@@ -62,7 +65,11 @@ async def publish(
             provisional=outcome.provisional,
             wants=outcome.unbuilt_base[:12],
             retry=bool(outcome.transient_error),
+            found=outcome.found,
+            waivers=outcome.waivers,
         )
+        if session.sets_status and (request or ledger.said != before.said):
+            await _set_status(session, subject, outcome)
         try:
             await write_check(session, subject, last, fields, ledger)
         except Refused as error:
@@ -86,9 +93,20 @@ def _render(session: RepoSession, outcome: Outcome) -> tuple[str, Fields]:
     return body, check_fields(outcome, body, buttons=not session.own_workflow)
 
 
+async def _set_status(session: RepoSession, subject: Subject, outcome: Outcome) -> None:
+    root = subject.repository.html_url
+    page = f"pull/{subject.number}" if isinstance(subject, PullRequest) else f"commit/{subject.head_sha}/checks"
+    # The permission is optional.
+    with contextlib.suppress(Refused):
+        await session.api.set_status(subject.head_sha, status_fields(outcome, root and f"{root}/{page}"))
+
+
 async def _comment(session: RepoSession, subject: PullRequest, outcome: Outcome, body: str, *, asked: bool) -> bool:
     """Returns whether the pull request has our comment."""
-    existing = await summaries(session, subject.number)
+    comments = await session.api.comments(subject.number)
+    existing = summaries(session, comments)
+    if outcome.waivable and outcome.waivers != short_digest(await standing(session, comments)):
+        raise Outdated
     wanted = bool(existing) or deserves_comment(outcome, asked=asked)
     await _require_unchanged(session, subject)
     if wanted and not is_current(existing, body):

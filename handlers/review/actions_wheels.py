@@ -2,7 +2,7 @@
 
 import contextlib
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import AsyncIterator, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -12,14 +12,15 @@ from checks.model import Link, Report, Unchecked, code, merge
 from handlers.analysis import StoredWheels
 from handlers.github.errors import Refused
 from handlers.github.types import Run
-from handlers.review.artifacts import ArtifactContent, Artifacts, RunContent
+from handlers.review.artifacts import Artifacts, RunContent, stored_in
 from handlers.review.baseline import BaseWheels, BaseWheelSearch, without_partner
 from handlers.review.expectation import Expectation
 from handlers.review.inputs import ReviewInputs
-from handlers.review.names import matches_workflow
+from handlers.review.matrix import dropped_wheels
 from handlers.review.patterns import check_patterns
 from handlers.review.runs import Trunk, by_workflow
-from handlers.review.subject import PullRequest
+from handlers.review.since import EarlierBuild
+from handlers.review.subject import BranchCommit, PullRequest
 from handlers.review.wheels import FoundWheels
 from handlers.work.concurrency import together
 
@@ -35,15 +36,15 @@ class _Build(Struct, frozen=True):
     # What is awaited and what could not be read.
     status: Report
     concerns_wheels: bool
+    dropped: Sequence[str]
 
 
 class ActionsWheels:
     def __init__(self, inputs: ReviewInputs, trunk: Trunk, runs: Sequence[Run]) -> None:
-        patterns = inputs.config.wheels.workflows
         self._inputs = inputs
         self._trunk = trunk
-        self._workflows = by_workflow(run for run in runs if not patterns or matches_workflow(run, patterns))
         self._artifacts = Artifacts(inputs, remember_lists=len(runs) > _FEW_RUNS)
+        self._workflows = by_workflow(filter(self._artifacts.may_hold_wheels, runs))
         self._search = BaseWheelSearch(inputs, trunk, self._artifacts)
         self._expectation = Expectation(inputs, trunk, self._artifacts)
         self._with_wheels: list[_Build] = []
@@ -58,8 +59,9 @@ class ActionsWheels:
         builds = self._with_wheels = [build for build in everything if build.content.with_wheels]
         missed = await check_patterns(self._inputs, self._trunk, self._artifacts, [build.run for build in everything])
         status = merge([*(build.status for build in everything), missed])
-        silent = not builds and not status.awaiting and not any(item.blocking for item in status.unchecked)
-        not_started = silent and await self._expectation.repository_may_make_wheels()
+        # Until then a wheel that one workflow lacks may come from another.
+        complete = not status.awaiting and not any(item.blocking for item in status.unchecked)
+        not_started = complete and not builds and await self._expectation.repository_may_make_wheels()
         if not_started and isinstance(subject, PullRequest) and subject.has_conflicts:
             reason = "GitHub builds nothing for a pull request that has conflicts"
             conflicts = Report(unchecked=(Unchecked("the wheels", reason, checks=WHEEL_CHECKS),))
@@ -73,8 +75,9 @@ class ActionsWheels:
         # A finding names its wheel by file name, so for namesakes a link might lead to the wrong one.
         namesakes = Counter(name for build in builds for name in build.content.filenames)
         return FoundWheels(
-            head=_stored(content for build in builds for content in build.content.with_wheels),
-            base=_stored(content for build in builds for content in build.base.contents),
+            head=stored_in(content for build in builds for content in build.content.with_wheels),
+            base=stored_in(content for build in builds for content in build.base.contents),
+            expected=tuple(name for build in builds for name in build.dropped) if complete else (),
             status=replace(status, awaiting=tuple(dict.fromkeys(status.awaiting))),
             concerns_wheels=missed != Report() or any(build.concerns_wheels for build in everything),
             not_started=not_started,
@@ -98,11 +101,18 @@ class ActionsWheels:
         return ""
 
     async def newer_base(self) -> Sequence[StoredWheels]:
+        if isinstance(self._inputs.subject, BranchCommit):
+            return ()
         try:
             found = await together(self._search.newest(build.base, build.content) for build in self._with_wheels)
         except Refused:
             return ()
-        return _stored(content for contents in found for content in contents)
+        return stored_in(content for contents in found for content in contents)
+
+    async def earlier_builds(self, wheel: str) -> AsyncIterator[EarlierBuild]:
+        for build in [build for build in self._with_wheels if wheel in build.content.filenames][:1]:
+            async for earlier in self._search.earlier(build.base, build.content, wheel):
+                yield earlier
 
     async def _workflow(self, runs: Sequence[Run]) -> _Build:
         """A run for another event, such as a label, may leave out the wheels that an earlier one built."""
@@ -124,6 +134,7 @@ class ActionsWheels:
         base = await self._search.find(run, content) if content.filenames else BaseWheels()
         unread = await self._expectation.unread(run, content)
         concerns_wheels = bool(content.with_wheels) or any(item.blocking for item in unread)
+        dropped = await dropped_wheels(self._inputs, self._trunk, self._artifacts, run, content, base)
         unchecked, awaiting = [*content.unopened, *unread], []
         if not run.finished:
             history = None if concerns_wheels else await self._expectation.history(run)
@@ -134,8 +145,9 @@ class ActionsWheels:
         elif not concerns_wheels:
             unchecked += await self._expectation.no_wheel(run)
         elif not any(item.blocking for item in unchecked) and base.run and base.run.workflow == run.workflow:
-            unchecked += _not_built(run, content, base)
-        return _Build(run, content, base, Report(unchecked=tuple(unchecked), awaiting=tuple(awaiting)), concerns_wheels)
+            unchecked += [item for item in _not_built(run, content, base) if item.what not in dropped]
+        status = Report(unchecked=tuple(unchecked), awaiting=tuple(awaiting))
+        return _Build(run, content, base, status, concerns_wheels, dropped)
 
     def _advice(self, obstacle: str) -> str:
         cause = f"There is no baseline: no earlier build of {code(self._inputs.subject.base_branch)} has these wheels."
@@ -144,10 +156,6 @@ class ActionsWheels:
             f"To get one, run the wheel workflow on that branch, or set {code('[baseline] branches')} "
             f"or {code('release = true')} in {code('.github/wheeltapper.toml')}."
         )
-
-
-def _stored(contents: Iterable[ArtifactContent]) -> list[StoredWheels]:
-    return list({content.wheels.facts: content.wheels for content in contents if content.wheels}.values())
 
 
 def _not_built(run: Run, content: RunContent, base: BaseWheels) -> list[Unchecked]:

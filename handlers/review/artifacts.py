@@ -78,6 +78,10 @@ def filenames_in(contents: Iterable[ArtifactContent]) -> list[str]:
     return list(distinct.values())
 
 
+def stored_in(contents: Iterable[ArtifactContent]) -> list[StoredWheels]:
+    return list({content.wheels.facts: content.wheels for content in contents if content.wheels}.values())
+
+
 class Artifacts:
     def __init__(self, inputs: ReviewInputs, *, remember_lists: bool) -> None:
         """`remember_lists` saves a call for each finished run, at the price of not seeing an artifact go."""
@@ -135,6 +139,11 @@ class Artifacts:
             if (await self._read(run, artifact, False)).has_wheels:
                 return True
         return bool((await self.search(run)).with_wheels)
+
+    def may_hold_wheels(self, run: Run) -> bool:
+        """Whether `[wheels] workflows` allows it."""
+        patterns = self._inputs.config.wheels.workflows
+        return not patterns or names.matches_workflow(run, patterns)
 
     def is_likely(self, run: Run, artifact: Artifact) -> bool:
         name = artifact.name

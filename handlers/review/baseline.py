@@ -10,14 +10,18 @@ from checks.report.context import Reference
 from checks.wheel.pairing import Partners, pairing_key
 from handlers.github.errors import Refused
 from handlers.github.types import UNKNOWN_TIME, Run
-from handlers.review.artifacts import ArtifactContent, Artifacts, RunContent, filenames_in
+from handlers.review.artifacts import ArtifactContent, Artifacts, RunContent, filenames_in, stored_in
 from handlers.review.inputs import ReviewInputs
 from handlers.review.names import suggests_wheels
 from handlers.review.runs import Trunk
+from handlers.review.since import EarlierBuild
 
 # On each branch: runs of the same workflow, and other workflows.
 _MOST_RUNS = 10
 _MOST_WORKFLOWS = 8
+# How far back a fault of the base is followed, for one wheel.
+_MOST_EARLIER_BUILDS = 10
+_MOST_EARLIER_BYTES = 2 << 30
 _MINUTES_IN = {"day": 24 * 60, "hour": 60, "minute": 1}
 
 
@@ -25,6 +29,8 @@ _MINUTES_IN = {"day": 24 * 60, "hour": 60, "minute": 1}
 class BaseWheels:
     contents: list[ArtifactContent] = field(default_factory=list)
     references: list[Reference] = field(default_factory=list)
+    # The run that each artifact came from, by its id.
+    sources: dict[int, Run] = field(default_factory=dict)
     # The closest run that served, and its branch.
     run: Run | None = None
     branch: str = ""
@@ -65,6 +71,23 @@ class BaseWheelSearch:
             return []
         return _partners(await self._open(latest, built, built.filenames), built.filenames)
 
+    async def earlier(self, base: BaseWheels, built: RunContent, wheel: str) -> AsyncIterator[EarlierBuild]:
+        """The build that gave the wheel its partner, and then the earlier ones of that workflow and branch."""
+        if not (partners := _partners(base.contents, [wheel])):
+            return
+        start = base.sources[partners[0].artifact.id]
+        yield EarlierBuild(start, stored_in(partners))
+        seen, size = {start.head_sha}, 0
+        async for run in self._trunk.before(start):
+            if run.head_sha in seen:
+                continue
+            if len(seen) > _MOST_EARLIER_BUILDS or size > _MOST_EARLIER_BYTES:
+                return
+            seen.add(run.head_sha)
+            opened = await self._open(run, built, [wheel])
+            size += sum(content.artifact.size_in_bytes for content in opened)
+            yield EarlierBuild(run, stored_in(_partners(opened, [wheel])))
+
     async def _candidates(self, head: Run) -> AsyncIterator[tuple[str, Run]]:
         for branch in self._trunk.branches:
             taken = 0
@@ -98,6 +121,7 @@ class BaseWheelSearch:
         useful = [content for content in _partners(opened, lacking) if content.artifact.id not in doubling]
         if useful:
             base.contents += [s for s in opened if s.filenames] if whole else useful
+            base.sources |= {content.artifact.id: run for content in opened}
             base.references.append(await self._reference(run, branch, head))
             if base.run is None:
                 base.run, base.branch = run, branch

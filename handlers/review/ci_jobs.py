@@ -1,8 +1,11 @@
 """Gather the evidence on failed CI jobs: their logs, and the same jobs on the base branch."""
 
 import asyncio
+import contextlib
 from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import compress
 from pathlib import Path
 
 from msgspec import Struct
@@ -13,19 +16,29 @@ from checks.ci.classify import FAILED, JobResult, classify_jobs, job_key
 from checks.ci.logs import MAX_LINE, log_errors
 from checks.model import Report, Unchecked, merge
 from handlers.github.errors import Refused, Unavailable
-from handlers.github.types import CiJob, Run
+from handlers.github.types import Annotation, CiJob, Run
 from handlers.review.inputs import ReviewInputs
 from handlers.review.runs import Trunk, by_workflow, version_of
+from handlers.review.subject import BranchCommit
 from handlers.work.concurrency import Once, together
+from handlers.work.ledger import CHECK_NAME
 
 _RECENT_RUNS = 5
 # For one run. The rest count as unread, which excuses nothing.
 _MOST_LOGS = 30
 _LOGS_AT_ONCE = 4
 _LARGEST_LOG = 128 << 20
+_LOG_TAIL = 256 << 10
 _HAS_ERRORS = ("failure", "timed_out")
+# A job that passes `timeout-minutes` concludes `cancelled`, and only these words tell it apart.
+_TIMED_OUT = "has exceeded the maximum execution time"
 # Reading a log holds the interpreter's lock. More threads would be no faster, and would slow the webhook.
 _READER = ThreadPoolExecutor(1, "log-reader")
+
+
+class _Log(Struct, frozen=True):
+    errors: frozenset[str]
+    timed_out: bool
 
 
 class CiReview(Struct, frozen=True):
@@ -39,9 +52,10 @@ class CiReview(Struct, frozen=True):
 
 
 async def review_ci_jobs(inputs: ReviewInputs, trunk: Trunk, runs: Sequence[Run]) -> CiReview:
-    if CI_JOBS in inputs.config.disable:
+    # A commit is reviewed only when a wheel build ends, so what was said of other jobs would go stale.
+    if CI_JOBS in inputs.config.disable or isinstance(inputs.subject, BranchCommit):
         return CiReview()
-    jobs, runs = _CiJobs(inputs, trunk), [newest for newest, *_ in by_workflow(runs)]
+    jobs, runs = _CiJobs(inputs, trunk), [_current(alike) for alike in by_workflow(runs)]
     results = await together(jobs.review(run) for run in runs)
     waiting = sum(run.needs_approval for run in runs)
     subject = "1 workflow awaits" if waiting == 1 else f"{waiting} workflows await"
@@ -60,7 +74,8 @@ class _CiJobs:
         self._trunk = trunk
         self._fresh = CI_JOBS in inputs.fresh
         self._turns = asyncio.Semaphore(_LOGS_AT_ONCE)
-        self._logs: Once[frozenset[str] | Refused | Unavailable] = Once()
+        self._logs: Once[_Log | Refused | Unavailable] = Once()
+        self._lists: Once[list[CiJob]] = Once()
 
     @property
     def transient_error(self) -> str:
@@ -90,7 +105,7 @@ class _CiJobs:
     async def _classify(self, run: Run, jobs: Sequence[CiJob]) -> CiReview:
         config = self._inputs.config
         head = await self._results(run, jobs, None)
-        if run.finished and not any(job.conclusion in FAILED for job in head):
+        if run.finished and not any(job.conclusion in FAILED for job in await self._all_listed(run)):
             # It failed before any job did, as when its file is not valid.
             conclusion = "cancelled" if run.conclusion == "cancelled" else "startup_failure"
             head = [JobResult(run.title, "", conclusion, self._inputs.subject.url_of(run), sha=run.head_sha)]
@@ -103,42 +118,55 @@ class _CiJobs:
             found = await self._results(other, await self._listed(other), keys) if other else []
             return [replace(job, workflow=run.title) for job in found]
 
+        slow = {job_key("", job.name) for job in head if job.conclusion == "timed_out"}
         recent = await self._trunk.of_workflow(run, self._inputs.subject.base_branch)
-        recent = [other for other in recent if _has_result(other)][:_RECENT_RUNS]
-        base_run, provisional = await self._base_run(run)
+        recent = [other for other in recent if await self._has_result(other, ())][:_RECENT_RUNS]
+        base_run, provisional = await self._base_run(run, slow)
         base, *history = await together(results_of(other) for other in (base_run, *recent))
         moved_on = base_run and recent and recent[0].order > base_run.order
         everything = [job for jobs in history for job in jobs]
         report = classify_jobs(head, base or None, config, history=everything, tip=history[0] if moved_on else None)
         return CiReview(report, provisional=provisional)
 
-    async def _base_run(self, head: Run) -> tuple[Run | None, bool]:
+    async def _base_run(self, head: Run, slow: Collection[str]) -> tuple[Run | None, bool]:
         """The run to compare with, and whether a closer one is still running.
 
         A workflow checks out either the test merge or the head, so a failure may come from either's base.
         """
         inputs, provisional = self._inputs, False
         at_merge_base = [run for run in await self._trunk.at(inputs.merge_base) if run.workflow == head.workflow]
-        candidates = [run for run in at_merge_base if _has_result(run)][:1]
+        candidates = [run for run in at_merge_base if await self._has_result(run, slow)][:1]
         async for run in self._trunk.contained(head, inputs.subject.base_branch, same_workflow=True):
             provisional |= not run.finished
-            if _has_result(run):
+            if await self._has_result(run, slow):
                 candidates.append(run)
                 break
         return next((run for run in candidates if run.conclusion in FAILED), next(iter(candidates), None)), provisional
 
+    async def _has_result(self, run: Run, slow: Collection[str]) -> bool:
+        """A cancelled run has one if a job timed out there that times out on the head."""
+        if run.conclusion == "cancelled" and slow:
+            return any(job.conclusion == "timed_out" for job in await self._results(run, await self._listed(run), slow))
+        return run.finished and run.conclusion != "cancelled"
+
     async def _listed(self, run: Run) -> list[CiJob]:
-        session = self._inputs.session
-        if not (version := version_of(run)):
-            return await session.api.ci_jobs(run.id)
-        return await session.memo(
-            f"jobs/{version}", list[CiJob], lambda: session.api.ci_jobs(run.id), fresh=self._fresh
-        )
+        # GitHub lists a check run that the Action made among the jobs of the commit's oldest run.
+        return [job for job in await self._all_listed(run) if job.name != CHECK_NAME or job.steps]
+
+    async def _all_listed(self, run: Run) -> list[CiJob]:
+        session, version = self._inputs.session, version_of(run)
+        ask = partial(session.api.ci_jobs, run.id)
+        remembered = partial(session.memo, f"jobs/{version}", list[CiJob], ask, fresh=self._fresh)
+        return await self._lists.get(run.id, remembered if version else ask)
 
     async def _results(self, run: Run, jobs: Sequence[CiJob], keys: Collection[str] | None) -> list[JobResult]:
         jobs = [job for job in jobs if keys is None or job_key("", job.name) in keys]
+        stopped = [job for job in jobs if job.conclusion == "cancelled" and job.steps][:_MOST_LOGS]
+        timed_out = set(compress(stopped, await together(self._timed_out(run, job) for job in stopped)))
+        jobs = [replace(job, conclusion="timed_out") if job in timed_out else job for job in jobs]
         failed = [job for job in jobs if job.conclusion in _HAS_ERRORS][:_MOST_LOGS]
-        errors = dict(zip(failed, await together(self._errors(run, job) for job in failed), strict=True))
+        logs = await together(self._log(run, job) for job in failed)
+        errors = {job: log.errors for job, log in zip(failed, logs, strict=True) if log}
         return [
             JobResult(
                 workflow=run.title,
@@ -154,29 +182,46 @@ class _CiJobs:
             for job in jobs
         ]
 
-    async def _errors(self, run: Run, job: CiJob) -> frozenset[str] | None:
+    async def _timed_out(self, run: Run, job: CiJob) -> bool:
+        """The job's annotations say why it was stopped. Without any, its log may."""
+        session = self._inputs.session
+        with contextlib.suppress(Refused):
+            ask = partial(session.api.annotations, job.id)
+            async with self._turns:
+                notes = await session.memo(f"annotations/{job.id}", list[Annotation], ask, fresh=self._fresh)
+            if notes:
+                return any(_TIMED_OUT in note.message for note in notes)
+        log = await self._log(run, job)
+        return bool(log and log.timed_out)
+
+    async def _log(self, run: Run, job: CiJob) -> _Log | None:
         session = self._inputs.session
 
-        async def read() -> frozenset[str]:
+        async def read() -> _Log:
             async with self._turns:
                 with session.workspace.scratch() as folder:
                     await session.api.download_log(job.id, folder / "log", _LARGEST_LOG)
                     return await asyncio.wrap_future(_READER.submit(_read_log, folder / "log"))
 
-        async def load() -> frozenset[str] | Refused | Unavailable:
+        async def load() -> _Log | Refused | Unavailable:
             try:
-                return await session.memo(f"log/{run.head_sha}/{job.id}", frozenset[str], read, fresh=self._fresh)
+                return await session.memo(f"log/{run.head_sha}/{job.id}", _Log, read, fresh=self._fresh)
             except (Refused, Unavailable) as error:
                 return error
 
         log = await self._logs.get(job.id, load)
-        return log if isinstance(log, frozenset) else None
+        return log if isinstance(log, _Log) else None
 
 
-def _has_result(run: Run) -> bool:
-    return run.finished and run.conclusion != "cancelled"
+def _current(runs: Sequence[Run]) -> Run:
+    """The most telling of a workflow's runs, but not one that a later run displaced from its concurrency group."""
+    newest = max(run.order for run in runs)
+    return next(run for run in runs if run.conclusion != "cancelled" or run.order == newest)
 
 
-def _read_log(path: Path) -> frozenset[str]:
+def _read_log(path: Path) -> _Log:
     with path.open(encoding="utf-8", errors="replace") as log:
-        return log_errors(iter(lambda: log.readline(MAX_LINE * 64), ""))
+        errors = log_errors(iter(lambda: log.readline(MAX_LINE * 64), ""))
+    with path.open("rb") as raw:
+        raw.seek(max(0, path.stat().st_size - _LOG_TAIL))
+        return _Log(errors, _TIMED_OUT.encode() in raw.read())

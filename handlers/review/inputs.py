@@ -29,7 +29,3 @@ class ReviewInputs:
     @property
     def base(self) -> Listing:
         return self.trees[self.merge_base]
-
-    @property
-    def changed_paths(self) -> set[str]:
-        return {path for path, _ in self.base.files.items() ^ self.head.files.items()}

@@ -9,27 +9,28 @@ from msgspec.structs import replace
 
 from checks.catalog import CHECKS, CI_JOBS, WHEEL_CHECKS
 from checks.config import Config
-from checks.model import Report, Status, Unchecked, Verdict, merge
+from checks.model import Finding, Report, Status, Unchecked, Verdict, merge
 from checks.report.context import PullContext, Reference
-from checks.source.build.source_files import moves_sources
-from checks.source.cmake.files import concerns_build
 from checks.triage import apply_config, decide
 from handlers.github.errors import Refused, Unavailable
 from handlers.github.types import Run
 from handlers.review.actions_wheels import ActionsWheels
 from handlers.review.ci_jobs import review_ci_jobs
+from handlers.review.cmake_lines import with_cmake_lines
+from handlers.review.given_wheels import GivenFiles, GivenWheels
 from handlers.review.inputs import ReviewInputs
 from handlers.review.runs import Trunk, head_runs
 from handlers.review.session import RepoSession
 from handlers.review.settings import Settings, read_settings
-from handlers.review.source import review_source, with_cmake_lines
-from handlers.review.subject import PullRequest, Subject
-from handlers.review.trees import Listing, listing_of
+from handlers.review.source import review_source
+from handlers.review.subject import BranchCommit, PullRequest, Subject
+from handlers.review.trees import Listing, changes_build, listing_of
+from handlers.review.waivers import apply_waivers, standing, waivable
 from handlers.review.wheels import review_wheels
 from handlers.work.concurrency import together
 from handlers.work.errors import Busy
 from handlers.work.jobs import Request
-from handlers.work.ledger import digest
+from handlers.work.ledger import digest, short_digest
 
 _DEEP_TURN_SECONDS = 3
 
@@ -49,6 +50,14 @@ class Outcome(Struct, frozen=True, kw_only=True):
     unbuilt_base: str = ""
     # Why something could not be had that may come another time.
     transient_error: str = ""
+    # The findings that a waiver may cover, whether or not one does, and a digest of the waivers that stood.
+    waivable: tuple[Finding, ...] = ()
+    waivers: str = ""
+
+    @property
+    def found(self) -> str:
+        """A digest of the findings. CI jobs come and go, and block nothing."""
+        return short_digest((f.fingerprint, f.severity, f.wheel, f.line) for f in self.waivable if f.check != CI_JOBS)
 
     @property
     def verdict(self) -> Verdict:
@@ -67,12 +76,13 @@ async def review(
     request: Request | None = None,
     deep: bool = False,
     config: Config | None = None,
+    wheels: GivenFiles | None = None,
 ) -> Outcome:
-    """`config` replaces the repository's own."""
+    """`config` replaces the repository's own, and `wheels` its artifacts."""
     try:
         merge_base, tip = await _locate(session, subject)
         trees = await _trees(session, subject.head_sha, merge_base, tip)
-        sides = (trees[commit].files for commit in (tip, merge_base, subject.head_sha))
+        sides = (trees[commit].files for commit in (_trusted(subject, tip), merge_base, subject.head_sha))
         config, broken, pending = Settings(config) if config else await read_settings(session, *sides)
     except Refused as error:
         return unreviewed(subject, config or Config(), str(error))
@@ -87,14 +97,30 @@ async def review(
         fresh=frozenset(request.checks or CHECKS) if request and not request.deep else frozenset(),
     )
     async with _turn(inputs):
-        outcome = await _judge(inputs)
+        outcome = await _judge(inputs, wheels)
+    outcome = await _with_waivers(session, subject, outcome)
     report = merge([Report(unchecked=broken), outcome.report])
     context = replace(outcome.context, pending_ignores=pending)
     return replace(outcome, report=report, context=context, config_is_broken=any(item.blocking for item in broken))
 
 
+async def _with_waivers(session: RepoSession, subject: Subject, outcome: Outcome) -> Outcome:
+    """A waiver lets a pull request merge. It does not hide from the branch what then broke."""
+    comments = []
+    if not isinstance(subject, BranchCommit) and subject.number:
+        with contextlib.suppress(Refused):
+            comments = await session.api.comments(subject.number)
+    waivers = await standing(session, comments)
+    report = await apply_waivers(session, outcome.report, waivers)
+    return replace(outcome, report=report, waivable=waivable(outcome.report), waivers=short_digest(waivers))
+
+
 async def config_in_force(session: RepoSession, subject: Subject) -> Config:
-    files = (await listing_of(session, (await _locate(session, subject))[1])).files
+    return await config_at(session, _trusted(subject, (await _locate(session, subject))[1]))
+
+
+async def config_at(session: RepoSession, commit: str) -> Config:
+    files = (await listing_of(session, commit)).files
     return (await read_settings(session, files, files, files)).config
 
 
@@ -103,13 +129,14 @@ def unreviewed(subject: Subject, config: Config, reason: str) -> Outcome:
     return Outcome(report=report, context=_context(subject, config), config=config, relevant=True)
 
 
-async def _judge(inputs: ReviewInputs) -> Outcome:
+async def _judge(inputs: ReviewInputs, given: GivenFiles | None) -> Outcome:
     subject, config, trunk = inputs.subject, inputs.config, Trunk(inputs)
-    runs, unlisted = await _runs(inputs)
+    runs, unlisted = await _runs(inputs, for_wheels=not given)
+    wheel_source = GivenWheels(inputs, given) if given else ActionsWheels(inputs, trunk, runs)
     try:
         async with asyncio.TaskGroup() as group:
             of_source = group.create_task(review_source(inputs))
-            of_wheels = group.create_task(review_wheels(inputs, ActionsWheels(inputs, trunk, runs)))
+            of_wheels = group.create_task(review_wheels(inputs, wheel_source))
             of_ci = group.create_task(review_ci_jobs(inputs, trunk, runs))
     except ExceptionGroup as errors:
         raise errors.exceptions[0] from None
@@ -132,8 +159,7 @@ async def _judge(inputs: ReviewInputs) -> Outcome:
     )
     relevant = (
         wheels.found.concerns_wheels
-        or any(map(concerns_build, inputs.changed_paths))
-        or moves_sources(inputs.base.files, inputs.head.files)
+        or changes_build(inputs.base, inputs.head)
         or any(f.check != CI_JOBS and f.status in (Status.NEW, Status.UNCLASSIFIED) for f in report.findings)
         or any(item.blocking for item in (*source.unchecked, *unlisted.unchecked))
         or inputs.deep
@@ -160,17 +186,23 @@ async def _locate(session: RepoSession, subject: Subject) -> tuple[str, str]:
     return (await session.api.compare(subject.base_sha, subject.head_sha)).merge_base_commit.sha, subject.base_sha
 
 
+def _trusted(subject: Subject, tip: str) -> str:
+    """The commit whose config is in force."""
+    return subject.head_sha if isinstance(subject, BranchCommit) else tip
+
+
 async def _trees(session: RepoSession, *commits: str) -> dict[str, Listing]:
     distinct = list(dict.fromkeys(commits))
     return dict(zip(distinct, await together(listing_of(session, commit) for commit in distinct), strict=True))
 
 
-async def _runs(inputs: ReviewInputs) -> tuple[list[Run], Report]:
+async def _runs(inputs: ReviewInputs, *, for_wheels: bool) -> tuple[list[Run], Report]:
     try:
         return await head_runs(inputs.session, inputs.subject), Report()
     except Refused as error:
         # A 404 means that the repository has no Actions, and so nothing of theirs to miss.
-        unlisted = Unchecked("the workflow runs", str(error), error.status != 404, WHEEL_CHECKS | {CI_JOBS})
+        checks = frozenset({CI_JOBS, *(WHEEL_CHECKS if for_wheels else ())})
+        unlisted = Unchecked("the workflow runs", str(error), for_wheels and error.status != 404, checks)
         return [], Report(unchecked=(unlisted,))
 
 
@@ -186,6 +218,7 @@ def _context(subject: Subject, config: Config) -> PullContext:
     return PullContext(
         head_sha=subject.head_sha,
         repository_url=subject.repository.html_url,
+        noun=subject.noun,
         warn_only=config.warn_only,
         deep_label=config.deep.label,
     )

@@ -12,11 +12,12 @@ from handlers.github.types import UNKNOWN_TIME, Run
 from handlers.review.inputs import ReviewInputs
 from handlers.review.names import suggests_wheels
 from handlers.review.session import RepoSession
-from handlers.review.subject import PullRequest, Subject
+from handlers.review.subject import BranchCommit, PullRequest, Subject
 from handlers.work.concurrency import Once
 from handlers.work.ledger import CHECK_NAME
 
 _MOST_ANCESTRY_CALLS = 10
+_OUR_WORKFLOWS = (CHECK_NAME, f"{CHECK_NAME}-relay")
 
 
 async def head_runs(session: RepoSession, subject: Subject) -> list[Run]:
@@ -29,6 +30,9 @@ async def head_runs(session: RepoSession, subject: Subject) -> list[Run]:
         and not _is_our_own(session, run)
         and not _is_a_stranger_s(run, subject)
     ]
+    if isinstance(subject, BranchCommit):
+        # The commit may have been built before it merged, for its pull request or in a merge queue.
+        runs = [run for run in runs if run.head_branch == subject.base_branch and not run.is_for_pull]
     return sorted(runs, key=lambda run: (run.is_for_pull, run.order), reverse=True)
 
 
@@ -48,7 +52,7 @@ def by_workflow(runs: Iterable[Run]) -> list[list[Run]]:
 
 
 def _is_our_own(session: RepoSession, run: Run) -> bool:
-    return run.workflow == session.own_workflow or PurePosixPath(run.workflow).stem == CHECK_NAME
+    return run.workflow == session.own_workflow or PurePosixPath(run.workflow).stem in _OUR_WORKFLOWS
 
 
 def version_of(run: Run) -> str:
@@ -84,6 +88,17 @@ class Trunk:
         """Newest first."""
         return self._vetted(await self._workflow_runs(like, branch, until))
 
+    async def before(self, run: Run) -> AsyncIterator[Run]:
+        """The earlier runs of its workflow on its branch, newest first. The page that all share is tried first."""
+        page, has_more = await self._page(run.head_branch)
+        reached = run
+        for own_page in (False, True) if has_more and run.workflow_id else (False,):
+            if own_page:
+                page, _ = await self._page(run.head_branch, run.workflow_id, reached.created_at)
+            for other in self._vetted(page):
+                if other.workflow == run.workflow and other.order < reached.order:
+                    yield (reached := other)
+
     async def earlier_anywhere(self, like: Run) -> list[Run]:
         """The workflow's other runs, those for pull requests too. They show what it makes, and are never a baseline."""
         return [run for run in await self._workflow_runs(like, None, None) if run.id != like.id]
@@ -102,7 +117,7 @@ class Trunk:
         merge_ref = f"refs/pull/{inputs.subject.number}/merge"
         for merge in (called.sha for called in run.referenced_workflows if called.ref == merge_ref):
             with contextlib.suppress(Refused):
-                return await inputs.session.memo(f"parent/{merge}", str, partial(self._first_parent, merge))
+                return await inputs.session.first_parent(merge)
         return ""
 
     async def contained(self, head: Run, branch: str, *, same_workflow: bool) -> AsyncIterator[Run]:
@@ -138,9 +153,6 @@ class Trunk:
             return await self._inputs.session.memo(f"ancestor/{older}/{newer}", bool, ask)
         except Refused:
             return False
-
-    async def _first_parent(self, merge: str) -> str:
-        return next((parent.sha for parent in (await self._api.commit(merge)).parents), "")
 
     async def _workflow_runs(self, like: Run, branch: str | None, until: datetime | None) -> list[Run]:
         """The page that all workflows share usually reaches back to a green run, which is far enough."""

@@ -24,6 +24,8 @@ class RepoSession:
     deep_turn: asyncio.Lock = field(default_factory=asyncio.Lock)
     # When we run as a workflow: its file. Its runs are not the pull request's CI.
     own_workflow: str = ""
+    # Whether the verdict is also a commit status. Only an app's own check runs are sure to stay.
+    sets_status: bool = False
 
     async def recall(self, key: str, shape: type[T]) -> T | None:
         """A memo is only a cache: it may be gone, and another machine has its own."""
@@ -40,6 +42,14 @@ class RepoSession:
             value = await load()
             await self.remember(key, value)
         return value
+
+    async def first_parent(self, commit: str) -> str:
+        """Empty for a root commit."""
+
+        async def ask() -> str:
+            return next((parent.sha for parent in (await self.api.commit(commit)).parents), "")
+
+        return await self.memo(f"parent/{commit}", str, ask)
 
     def _scoped(self, key: str) -> str:
         return f"{self.api.name.lower()}/{key}"

@@ -1,64 +1,99 @@
 """The source checks, on the change from the merge base to the head."""
 
+import contextlib
+
 from msgspec.structs import replace
 
 from checks.catalog import SOURCE_CHECKS
-from checks.model import Finding, Report, Severity, Status, Unchecked
-from checks.source.cmake.files import is_cmake
+from checks.model import Finding, Report, Severity, Since, Status, Unchecked
+from checks.triage import apply_config
 from handlers.analysis import AnalysisFailed
+from handlers.github.errors import Refused, Unavailable
 from handlers.review.inputs import ReviewInputs
-from handlers.review.trees import Blobs
+from handlers.review.since import is_inherited_error, merged_as
+from handlers.review.subject import PullRequest
+from handlers.review.trees import Blobs, Listing, changes_build, listing_of
+
+# How far back a fault of the base is followed.
+_MOST_EARLIER_COMMITS = 10
 
 
 async def review_source(inputs: ReviewInputs) -> Report:
-    base, head, trees = inputs.base, inputs.head, inputs.trees
-    if (base == head and not inputs.deep) or SOURCE_CHECKS.issubset(inputs.config.disable):
+    if (inputs.base == inputs.head and not inputs.deep) or SOURCE_CHECKS.issubset(inputs.config.disable):
         return Report()
-    workspace = inputs.session.workspace
-    with workspace.scratch() as folder:
-        try:
-            return await workspace.check_source(
-                base.files,
-                head.files,
-                inputs.config,
-                tip=None if inputs.tip == inputs.merge_base else trees[inputs.tip].files,
-                links=(base.links, head.links),
-                deep=inputs.deep,
-                fetch=Blobs(inputs.session, trees, folder).fetch,
-                fresh=bool(inputs.fresh & SOURCE_CHECKS),
-            )
-        except AnalysisFailed as failure:
-            return Report(unchecked=(Unchecked("the source", str(failure), checks=SOURCE_CHECKS),))
-
-
-async def with_cmake_lines(inputs: ReviewInputs, report: Report) -> Report:
-    """Tie the new faults in wheels to the CMake code. It is only a help, so without it the report stands."""
-    wanted = [finding for finding in report.findings if _is_new_in_file(finding)]
-    if not wanted or not any(map(is_cmake, inputs.head.files)):
-        return report
-    workspace = inputs.session.workspace
-    with workspace.scratch() as folder:
-        try:
-            tied = await workspace.check_source(
-                inputs.base.files,
-                inputs.head.files,
-                inputs.config,
-                tip=None,
-                deep=False,
-                fetch=Blobs(inputs.session, inputs.trees, folder).fetch,
-                to_attribute=wanted,
-            )
-        except AnalysisFailed:
-            return report
-    lines = {finding: (one.built_by, one.caused_by) for finding, one in zip(wanted, tied.findings, strict=False)}
-    findings = (
-        replace(one, built_by=lines[one][0], caused_by=lines[one][1]) if one in lines else one
-        for one in report.findings
-    )
+    tip = None if inputs.tip == inputs.merge_base else inputs.trees[inputs.tip]
+    try:
+        report = await _check(inputs, inputs.trees, inputs.base, inputs.head, tip)
+    except AnalysisFailed as failure:
+        return Report(unchecked=(Unchecked("the source", str(failure), checks=SOURCE_CHECKS),))
+    faults = {finding.fingerprint for finding in report.findings if is_inherited_error(finding)}
+    dates = await _dates(inputs, faults) if faults else {}
+    findings = [replace(f, since=dates[f.fingerprint]) if is_inherited_error(f) else f for f in report.findings]
+    if tip and any(finding.status is Status.NEW and finding.severity is Severity.ERROR for finding in findings):
+        with contextlib.suppress(Refused, AnalysisFailed):
+            findings = await _without_parent_s(inputs, findings, tip)
     return replace(report, findings=tuple(findings))
 
 
-def _is_new_in_file(finding: Finding) -> bool:
-    return (
-        bool(finding.wheel and finding.path) and finding.status is Status.NEW and finding.severity is not Severity.NOTE
-    )
+async def _check(
+    inputs: ReviewInputs, commits: dict[str, Listing], base: Listing, head: Listing, tip: Listing | None = None
+) -> Report:
+    """The trees are among those of `commits`."""
+    workspace = inputs.session.workspace
+    with workspace.scratch() as folder:
+        report = await workspace.check_source(
+            base.files,
+            head.files,
+            inputs.config,
+            tip=tip.files if tip else None,
+            links=(base.links, head.links),
+            deep=inputs.deep,
+            fetch=Blobs(inputs.session, commits, folder).fetch,
+            fresh=bool(inputs.fresh & SOURCE_CHECKS),
+        )
+    return apply_config(report, inputs.config)
+
+
+async def _without_parent_s(inputs: ReviewInputs, findings: list[Finding], tip: Listing) -> list[Finding]:
+    """A stacked pull request still holds the commits of a parent that was squashed, and the tip has their faults."""
+    subject = inputs.subject
+    if not isinstance(subject, PullRequest):
+        return findings
+    if not any(event.changes_base for event in await inputs.session.api.issue_events(subject.number)):
+        return findings
+    against_tip = await _check(inputs, inputs.trees, tip, inputs.head)
+    if any(item.blocking for item in against_tip.unchecked):
+        return findings
+    own = {f.fingerprint for f in against_tip.findings if f.status is not Status.BROKEN_TRUNK}
+    shared = {f.fingerprint for f in against_tip.findings} - own
+
+    def is_inherited(finding: Finding) -> bool:
+        # A rule on changes says nothing of the tip, so there the files that it names must be the tip's.
+        paths = [finding.path or "", *(place.path for place in finding.related)]
+        same = finding.path in tip.files and all(tip.files.get(one) == inputs.head.files.get(one) for one in paths)
+        return (
+            finding.status is Status.NEW and finding.fingerprint not in own and (same or finding.fingerprint in shared)
+        )
+
+    return [replace(finding, status=Status.BROKEN_TRUNK) if is_inherited(finding) else finding for finding in findings]
+
+
+async def _dates(inputs: ReviewInputs, faults: set[str]) -> dict[str, Since]:
+    """Review the base's latest commits one by one, until each fault is new in one."""
+    session, sha, tree = inputs.session, inputs.merge_base, inputs.base
+    dates: dict[str, Since] = {}
+    with contextlib.suppress(Refused, Unavailable, AnalysisFailed):
+        for _ in range(_MOST_EARLIER_COMMITS):
+            if dates.keys() == faults or not (parent := await session.first_parent(sha)):
+                break
+            before = await listing_of(session, parent)
+            if changes_build(before, tree):
+                report = await _check(inputs, {sha: tree, parent: before}, before, tree)
+                if any(item.blocking for item in report.unchecked):
+                    break
+                statuses = {(finding.fingerprint, finding.status) for finding in report.findings}
+                for fault in faults - dates.keys():
+                    if (fault, Status.NEW) in statuses and (fault, Status.BROKEN_TRUNK) not in statuses:
+                        dates[fault] = await merged_as(inputs, sha, inputs.subject.base_branch)
+            sha, tree = parent, before
+    return dict.fromkeys(faults, Since(sha=sha, or_earlier=True)) | dates

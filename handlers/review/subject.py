@@ -61,10 +61,19 @@ class PullRequest(_Change, frozen=True, kw_only=True):
 class MergeGroup(_Change, frozen=True, kw_only=True):
     noun = "merge group"
 
+    # The pull request that it adds to its base, whose waivers hold for it; 0 if unknown.
+    number: int = 0
+
     @classmethod
     def of(cls, job: ReviewMergeGroup) -> Self:
         repository = Repo(full_name=job.repository, html_url=job.repository_url)
-        return cls(head_sha=job.head_sha, base_branch=job.base_branch, base_sha=job.base_sha, repository=repository)
+        return cls(
+            head_sha=job.head_sha,
+            base_branch=job.base_branch,
+            base_sha=job.base_sha,
+            repository=repository,
+            number=job.pull,
+        )
 
 
 class BranchCommit(_Change, frozen=True, kw_only=True):

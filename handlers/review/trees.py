@@ -11,6 +11,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from checks.source.build.source_files import moves_sources
+from checks.source.cmake.files import concerns_build
 from checks.tree import LINK_MODES, is_blob
 from handlers.github.errors import Refused, Unavailable
 from handlers.github.types import Tree
@@ -37,6 +39,14 @@ class Listing(Struct, frozen=True):
     files: Files
     # Each symlink's and submodule's path and git mode.
     links: dict[str, str]
+
+
+def changed_paths(base: Listing, head: Listing) -> set[str]:
+    return {path for path, _ in base.files.items() ^ head.files.items()}
+
+
+def changes_build(base: Listing, head: Listing) -> bool:
+    return any(map(concerns_build, changed_paths(base, head))) or moves_sources(base.files, head.files)
 
 
 async def listing_of(session: RepoSession, commit: str) -> Listing:

@@ -1,6 +1,6 @@
 """The wheel checks, on the wheels of any source."""
 
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 from typing import Protocol
 
 from msgspec import Struct
@@ -9,13 +9,17 @@ from msgspec.structs import replace
 from checks.catalog import WHEEL_CHECKS
 from checks.model import Link, Report, Severity, Status, Unchecked, merge
 from checks.report.context import Reference
+from checks.triage import apply_config
 from handlers.analysis import AnalysisFailed, StoredWheels
 from handlers.review.inputs import ReviewInputs
+from handlers.review.since import EarlierBuild, date_findings
 
 
 class FoundWheels(Struct, frozen=True, kw_only=True):
     head: Sequence[StoredWheels] = ()
     base: Sequence[StoredWheels] = ()
+    # The file names of base wheels, read or not, that the head is meant to have too.
+    expected: tuple[str, ...] = ()
     # What is awaited and what could not be read.
     status: Report = Report()
     # Whether there are wheels, readable or not, or some are sure to come.
@@ -42,6 +46,9 @@ class WheelSource(Protocol):
     async def newer_base(self) -> Sequence[StoredWheels]:
         """The base branch's latest wheels, if they are later than those found."""
 
+    def earlier_builds(self, wheel: str) -> AsyncIterator[EarlierBuild]:
+        """The build that holds this head wheel's partner, and then those before it."""
+
     @property
     def transient_error(self) -> str:
         """Why something could not be had so far that may come another time."""
@@ -62,12 +69,13 @@ async def review_wheels(inputs: ReviewInputs, source: WheelSource) -> WheelRevie
     if WHEEL_CHECKS.issubset(inputs.config.disable):
         return WheelReview()
     found, releases = await source.find(), inputs.config.baseline.release
-    report = await _check(inputs, found.head, found.base, releases=releases)
+    report = await _check(inputs, found.head, found.base, found.expected, releases=releases)
     if _has_errors(report, Status.NEW) and (advice := await source.why_base_is_stale()):
         found = replace(found, base=(), baselines=(), advice=advice, closer_base_running=False)
-        report = await _check(inputs, found.head, (), releases=releases)
+        report = await _check(inputs, found.head, (), (), releases=releases)
     if found.base and _has_errors(report, Status.BROKEN_TRUNK) and (newer := await source.newer_base()):
-        report = _mark_cured(report, await _check(inputs, found.head, newer, releases=False))
+        report = _mark_cured(report, await _check(inputs, found.head, newer, (), releases=False))
+    report = await date_findings(inputs, report, found.head, source.earlier_builds)
     unsettled = found.closer_base_running and _has_errors(report, Status.NEW, Status.UNCLASSIFIED)
     notice = "A closer build of the base is still running. The wheels are compared again when it ends."
     return WheelReview(
@@ -82,17 +90,30 @@ async def review_wheels(inputs: ReviewInputs, source: WheelSource) -> WheelRevie
 
 
 async def _check(
-    inputs: ReviewInputs, head: Sequence[StoredWheels], base: Sequence[StoredWheels], *, releases: bool
+    inputs: ReviewInputs,
+    head: Sequence[StoredWheels],
+    base: Sequence[StoredWheels],
+    expected: tuple[str, ...],
+    *,
+    releases: bool,
 ) -> Report:
     if not head:
         return Report()
     fresh = bool(inputs.fresh & WHEEL_CHECKS)
     try:
-        return await inputs.session.workspace.check_wheels(
-            head, base or None, inputs.config, deep=inputs.deep, release_baseline=releases, fresh=fresh
+        report = await inputs.session.workspace.check_wheels(
+            head,
+            base or None,
+            inputs.config,
+            expected=expected,
+            deep=inputs.deep,
+            release_baseline=releases,
+            fresh=fresh,
         )
     except AnalysisFailed as failure:
         return Report(unchecked=(Unchecked("the wheels", str(failure), checks=WHEEL_CHECKS),))
+    # The config's levels decide which findings are worth further calls.
+    return apply_config(report, inputs.config)
 
 
 def _mark_cured(report: Report, against_newer: Report) -> Report:

@@ -95,10 +95,31 @@ class ReviewMergeGroup(_Work, frozen=True, kw_only=True, tag="merge-group"):
     base_branch: str
     repository_url: str = ""
     request: Request | None = None
+    # The pull request that the group adds to its base; 0 if unknown.
+    pull: int = 0
 
     @property
     def subject(self) -> str:
         return f"@{self.head_sha}/queue"
+
+
+class ReviewCommit(_Work, frozen=True, kw_only=True, tag="commit"):
+    """Review a commit of the default branch, if it has wheels."""
+
+    head_sha: str
+    branch: str
+    repository_url: str = ""
+    # The run that ended; 0 stands for any of the commit's.
+    run: int = 0
+    request: Request | None = None
+
+    @property
+    def subject(self) -> str:
+        return f"@{self.head_sha}/trunk"
+
+    @property
+    def coalesce(self) -> bool:
+        return False
 
 
 class FindPulls(_Work, frozen=True, kw_only=True, tag="find-pulls"):
@@ -125,7 +146,7 @@ class RevisitPulls(_Work, frozen=True, kw_only=True, tag="revisit"):
         return "/baselines"
 
 
-Job = ReviewPull | AnswerCommand | ReviewMergeGroup | FindPulls | RevisitPulls
+Job = ReviewPull | AnswerCommand | ReviewMergeGroup | ReviewCommit | FindPulls | RevisitPulls
 
 
 def encode_job(job: Job) -> dict[str, Any]:

@@ -4,6 +4,7 @@ GitHub holds it, so it is shared by every worker and by the Action, and outlives
 """
 
 import hashlib
+from collections.abc import Iterable
 from urllib.parse import parse_qsl, urlencode
 
 import msgspec
@@ -32,6 +33,11 @@ class Ledger(Struct, frozen=True, kw_only=True):
     wants: str = ""
     # Something failed that may work another time.
     retry: bool = False
+    # The review of a branch's commit, which may have the id of a merge group.
+    trunk: bool = False
+    # Short digests of the findings that were reported, and of the waivers that stood. Empty for none.
+    found: str = ""
+    waivers: str = ""
 
     def encode(self) -> str:
         fields = {name: value for name, value in msgspec.structs.asdict(self).items() if value or name == "pull"}
@@ -51,3 +57,9 @@ class Ledger(Struct, frozen=True, kw_only=True):
 def digest(*parts: object) -> str:
     """A short, stable name for plain values and structs."""
     return hashlib.sha256(ascii(msgspec.to_builtins(parts, order="deterministic")).encode()).hexdigest()[:16]
+
+
+def short_digest(items: Iterable[object]) -> str:
+    """Of a set that is often empty. An `external_id` has little room."""
+    distinct = frozenset(items)
+    return digest(distinct)[:10] if distinct else ""

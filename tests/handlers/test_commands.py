@@ -8,7 +8,7 @@ from bot.demo.standin import Fault
 from handlers.analysis import Analyzer
 from handlers.entry.reviewing import MOST_REQUESTS
 from handlers.work.errors import Busy
-from tests.support.bot import conclusion, downloads
+from tests.support.bot import conclusion, downloads, replies
 from tests.support.projects import CONFIG, HARMLESS
 
 
@@ -32,10 +32,6 @@ def analyses(monkeypatch):
 
     monkeypatch.setattr(Analyzer, "run", watched)
     return tasks
-
-
-def replies(pull):
-    return [comment.body for comment in pull.comments if comment.user.endswith("[bot]")][1:]
 
 
 @pytest.mark.parametrize(
@@ -92,9 +88,11 @@ def test_edits_bots_and_issues_trigger_nothing(bot, pull):
 )
 def test_replies(bot, pull, words, parts):
     summary = pull.summary
+    command = pull.comment(f"/wheeltapper {words}")
 
-    bot.deliver(pull.comment(f"/wheeltapper {words}").event())
+    bot.deliver(command.event())
 
+    assert command.reactions == ["confused" if "Unknown" in parts[0] else "+1"]
     (reply,) = replies(pull)
     assert [part for part in parts if part not in reply] == []
     assert (pull.summary, len(pull.summaries), len(pull.check_runs)) == (summary, 1, 1)

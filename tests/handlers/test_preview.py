@@ -71,3 +71,42 @@ def test_failures_are_one_line(github, pull, preview):
     for done, words in ((missing, "404"), (refused, "403"), (preview(), "try again in 30 minutes")):
         assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
         assert words in done.stderr
+
+
+@pytest.mark.parametrize("login", ["maintainer", "acme-ci[bot]"])
+def test_wheels_from_another_ci_get_one_comment_a_status_and_waivers(github, repository, preview, needing, login):
+    pull = repository.open_pull(DOCS_ONLY, fork="visitor")
+    pull.run().upload("dist", needing("libartifact.so"))
+    base = needing("libold.so")
+
+    def post(*faults):
+        flags = ("--post", "--wheel", needing(*faults).parent, "--base-wheel", base, "--format", "json")
+        done = preview(*flags, token=github.token(login))
+        statuses = {finding["subject"]: finding["status"] for finding in json.loads(done.stdout)["findings"]}
+        return done.returncode, repository.statuses[pull.head][-1]["state"], statuses
+
+    assert post("libold.so", "libnew.so") == (1, "failure", {"libnew.so": "new", "libold.so": "broken-trunk"})
+    commands = [pull.comment("/wheeltapper waive unprovided-library fine", user) for user in ("visitor", "maintainer")]
+    assert post("libold.so", "libnew.so") == (0, "success", {"libnew.so": "ignored", "libold.so": "ignored"})
+    pull.push({"a.c": ""})
+    assert post("libnew.so", "liblater.so")[:2] == (1, "failure")
+
+    assert [command.reactions for command in commands] == [["-1"], ["+1"]]
+    assert len(github.called("POST .*/comments$")) == 3 and not github.called("/artifacts")
+    assert pull.head[:7] in pull.comments[0].body and "waived by `maintainer`" in pull.comments[0].body
+
+
+def test_given_wheels_that_cannot_be_used(repository, preview, needing, tmp_path):
+    repository.open_pull(DOCS_ONLY)
+    (tmp_path / "empty").mkdir()
+    (tmp_path / "notes.txt").write_text("no wheel")
+
+    for flags, words in (
+        (("--wheel", tmp_path / "gone.whl"), "no such file"),
+        (("--wheel", tmp_path / "empty"), "holds no wheel"),
+        (("--base-wheel", needing()), "needs --wheel"),
+        (("--wheel", tmp_path / "notes.txt"), "notes.txt"),
+        (("--wheel", needing("libbad.so")), "--base-wheel"),
+    ):
+        done = preview(*flags)
+        assert done.returncode == 2 and words in done.stdout + done.stderr

@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fuzz import commands
-from handlers.events.slash import parse_command
 from handlers.work.jobs import Command
+from handlers.work.slash import parse_command
 
 
 @pytest.mark.parametrize(

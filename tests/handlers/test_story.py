@@ -1,19 +1,23 @@
-"""One fork's pull request from start to end, through the real server and through the Action's entry point."""
+"""Pull requests from start to end, through the real server and through the Action as the example workflows start it."""
 
 import itertools
 import json
 
 import pytest
+import yaml
 
 from bot.demo.standin import Delivery
 from tests.support.bot import conclusion, downloads, failures, headline
-from tests.support.cli import wheeltapper
-from tests.support.projects import HARMLESS, failed_tests
+from tests.support.cli import ROOT, wheeltapper
+from tests.support.projects import DOCS_ONLY, HARMLESS, failed_tests
 from tests.support.server import Server
+
+# YAML reads the key `on` as True.
+MAIN, RELAY = (yaml.safe_load((ROOT / f"docs/wheeltapper{name}.yml").read_text())[True] for name in ("", "-relay"))
 
 
 @pytest.fixture(params=["server", "action"])
-def deliver(request, github, tmp_path):
+def deliver(request, github, repository, tmp_path):
     """Delivers an event, and returns once all that follows from it is done."""
     if request.param == "server":
         with Server(github, tmp_path) as server:
@@ -27,12 +31,16 @@ def deliver(request, github, tmp_path):
     run_ids = itertools.count(1)
 
     def to_action(delivery: Delivery):
+        if delivery.event == "pull_request":
+            assert delivery.payload["action"] in RELAY["pull_request"]["types"]
+            delivery = repository.pulls[delivery.payload["number"] - 1].run("wheeltapper-relay").finish().event()
+        assert delivery.payload["action"] in MAIN[delivery.event]["types"]
         payload = {name: value for name, value in delivery.payload.items() if name != "installation"}
         (tmp_path / "event.json").write_text(json.dumps(payload))
         variables = {
             "GITHUB_API_URL": github.api_url,
             "GITHUB_TOKEN": github.token(),
-            "GITHUB_EVENT_NAME": delivery.event.replace("pull_request", "pull_request_target"),
+            "GITHUB_EVENT_NAME": delivery.event,
             "GITHUB_EVENT_PATH": str(tmp_path / "event.json"),
             "GITHUB_RUN_ID": str(next(run_ids)),
             "WHEELTAPPER_OFFLINE": "1",
@@ -94,3 +102,41 @@ def test_a_fork_s_pull_request_from_opening_to_merge(github, repository, needing
     assert conclusion(pull) == "success"
     assert "\nDeep scan:" in pull.summary
     assert len(github.called(r"POST .*/issues/\d+/comments")) == 1
+
+
+def test_a_waived_fault_from_its_pull_request_to_the_release_gate(repository, needing, deliver):
+    sound, broken = needing(version="1.1"), needing("libbad.so", version="1.1")
+
+    def build(owner, wheel):
+        run = owner.run().upload("dist", wheel).finish()
+        deliver(run.event())
+        return repository.checks_on(run.head_sha)[-1].conclusion
+
+    def gate(wheel):
+        released = needing("libother.so", version="1.0").parent
+        return wheeltapper("wheel", wheel, "--base-release", "--offline", "--find-links", released).returncode
+
+    def waive(user):
+        command = first.comment("/wheeltapper waive unprovided-library The next release bundles it", user)
+        deliver(command.event())
+        return command.reactions, conclusion(first)
+
+    assert build(repository, sound) == "success"
+    first = repository.open_pull(HARMLESS, fork="visitor")
+    assert build(first, broken) == "failure"
+    assert waive("visitor") == (["-1"], "failure")
+    assert waive("maintainer") == (["+1"], "success")
+    assert "waived by `maintainer`: The next release bundles it" in first.summary
+
+    merge = first.merge()
+    assert build(repository, broken) == "failure"
+
+    second = repository.open_pull(DOCS_ONLY, fork="passer-by")
+    assert (build(second, broken), failures(second)) == ("success", {"libbad.so": "broken-trunk"})
+    assert f"broken trunk since [`{merge[:7]}`]" in second.summary and f"[#{first.number}]" in second.summary
+    assert gate(broken) == 1
+
+    fix = repository.open_pull({"a.c": "int mended;\n"})
+    assert build(fix, sound) == "success"
+    fix.merge()
+    assert (build(repository, sound), gate(sound)) == ("success", 0)

@@ -55,9 +55,19 @@ class Bot:
         return self.github.calls[before:]
 
 
+def report_in(check):
+    return json.loads(re.search(r"```json\n(.*)\n```", check.output["text"], re.DOTALL)[1])
+
+
 def report_of(pull):
     """The JSON report in the newest check run."""
-    return json.loads(re.search(r"```json\n(.*)\n```", pull.check_runs[-1].output["text"], re.DOTALL)[1])
+    return report_in(pull.check_runs[-1])
+
+
+def replies(pull):
+    return [
+        comment.body for comment in pull.comments if comment.user.endswith("[bot]") and comment not in pull.summaries
+    ]
 
 
 def failures(pull):

@@ -18,6 +18,8 @@ class Caller:
     # The only installation whose repositories it sees; None for a token that sees all.
     installation: int | None = None
     read_only: bool = False
+    # Whether it may set commit statuses, which the app may not.
+    statuses: bool = False
 
 
 @functools.cache

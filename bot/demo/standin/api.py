@@ -12,7 +12,7 @@ from aiohttp import web
 from bot.demo.standin.access import Access, refusal
 from bot.demo.standin.pulls import CheckRun, Comment, Pull
 from bot.demo.standin.repository import Repository
-from bot.demo.standin.runs import Run
+from bot.demo.standin.runs import Job, Run
 from bot.demo.standin.storage import Storage
 from bot.demo.standin.world import APP_LOGIN, APP_SLUG, Json, World, addresses, identity
 
@@ -44,6 +44,7 @@ class Api:
             web.get(repo + "/collaborators/{user}/permission", self._permission),
             web.get(repo + "/pulls", self._pulls),
             web.get(repo + "/pulls/{number}", self._one_pull),
+            web.get(repo + "/commits/{sha}/pulls", self._pulls_with),
             web.get(repo + "/compare/{range:.+}", self._compare),
             web.get(repo + "/git/commits/{sha}", self._commit),
             web.get(repo + "/git/trees/{sha}", self._tree),
@@ -64,6 +65,8 @@ class Api:
             web.get(repo + "/commits/{sha}/check-runs", self._check_runs),
             web.post(repo + "/check-runs", self._add_check_run),
             web.patch(repo + "/check-runs/{id}", self._edit_check_run),
+            web.get(repo + "/check-runs/{id}/annotations", self._annotations),
+            web.post(repo + "/statuses/{sha}", self._add_status),
         ]
 
     async def _app(self, request: web.Request) -> web.Response:
@@ -136,6 +139,10 @@ class Api:
     async def _one_pull(self, request: web.Request) -> web.Response:
         return web.json_response(self._pull(request).json())
 
+    async def _pulls_with(self, request: web.Request) -> web.Response:
+        pulls = [pull for pull in self._repository(request).pulls if pull.merge_commit == request.match_info["sha"]]
+        return self._page(request, pulls, Pull.json)
+
     async def _compare(self, request: web.Request) -> web.Response:
         repository = self._repository(request)
         history = repository.history
@@ -191,7 +198,15 @@ class Api:
         run = _by_id(request, self._repository(request).runs)
         every_attempt = request.query.get("filter") == "all"
         jobs = list(run.jobs) if every_attempt else list({job.name: job for job in list(run.jobs)}.values())
+        for check in run.repository.adopted_by(run):
+            jobs.append(Job(check.id, check.name, check.conclusion, None, "", run.attempt))
         return self._page(request, jobs, run.job_json, "jobs")
+
+    async def _annotations(self, request: web.Request) -> web.Response:
+        job = _by_id(request, [job for run in self._repository(request).runs for job in run.jobs])
+        place = {"path": ".github", "start_line": 1, "end_line": 1, "blob_href": "", "annotation_level": "failure"}
+        place |= dict.fromkeys(("start_column", "end_column", "title", "raw_details"))
+        return self._page(request, job.annotations, lambda message: place | {"message": message})
 
     async def _artifact_zip(self, request: web.Request) -> web.Response:
         artifact = _by_id(request, [item for run in self._repository(request).runs for item in run.artifacts])
@@ -215,7 +230,7 @@ class Api:
 
     async def _edit_comment(self, request: web.Request) -> web.Response:
         comment = self._comment(request)
-        comment.body = await _comment_body(request)
+        comment.edit(await _comment_body(request))
         return web.json_response(comment.json())
 
     async def _delete_comment(self, request: web.Request) -> web.Response:
@@ -252,6 +267,15 @@ class Api:
         check = _by_id(request, self._repository(request).check_runs)
         check.update(await _check_run_fields(request))
         return web.json_response(check.json())
+
+    async def _add_status(self, request: web.Request) -> web.Response:
+        repository, status = self._repository(request), await request.json()
+        if not self._access.caller(request).statuses:
+            raise refusal(web.HTTPForbidden, "Resource not accessible by integration")
+        repository.statuses.setdefault(request.match_info["sha"], []).append(status)
+        blank = dict.fromkeys(("avatar_url", "creator", "description", "target_url")) | {"url": repository.api_url}
+        times = dict.fromkeys(("created_at", "updated_at"), self._world.now())
+        return web.json_response(identity(self._world.new_id()) | blank | times | status, status=201)
 
     def _repository(self, request: web.Request) -> Repository:
         caller = self._access.caller(request)

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 _LINKS = "comments commits diff issue patch review_comment review_comments statuses"
 _RELATIONS = "comments commits html issue review_comment review_comments self statuses"
-_NULLS = "assignee auto_merge body closed_at merge_commit_sha merged_at merged_by milestone"
+_NULLS = "assignee auto_merge body closed_at merge_commit_sha merged_by milestone"
 _COUNTS = "additions changed_files comments commits deletions review_comments"
 _REACTIONS = "+1 -1 confused eyes heart hooray laugh rocket"
 
@@ -31,6 +31,8 @@ class Pull:
         self.owner = fork or repository.owner
         self.author = fork or "developer"
         self.state = "open"
+        self.merge_commit: str | None = None
+        self.merged_at: str | None = None
         self.draft = False
         self.mergeable: bool | None = None
         self.fork_deleted = False
@@ -53,7 +55,7 @@ class Pull:
     @property
     def check_runs(self) -> list["CheckRun"]:
         """Those on the present head, oldest first."""
-        return [check for check in list(self.repository.check_runs) if check.head_sha == self.head]
+        return self.repository.checks_on(self.head)
 
     def push(self, files: Files, *, force: bool = False) -> str:
         """Add a commit; with `force`, replace all commits by one on the base's tip."""
@@ -62,7 +64,19 @@ class Pull:
         self.head = self.repository.history.commit(files, (self.base_sha if force else self.head,), self.updated_at)
         return self.head
 
-    def change_base(self, base: str) -> Delivery:
+    def merge(self) -> str:
+        """Squash it onto its base branch. Pull requests that were stacked on it are retargeted."""
+        repository, history = self.repository, self.repository.history
+        start = history.merge_base(repository.branches[self.base], self.head) or self.base_sha
+        old, new = history.commits[start].files, history.commits[self.head].files
+        changes = {path: history.blob(new.get(path, "")) for path, _ in old.items() ^ new.items()}
+        self.merge_commit = repository.commit(changes, branch=self.base)
+        self.state, self.merged_at = "closed", repository.world.now()
+        for stacked in (pull for pull in repository.pulls if pull.base == self.branch):
+            stacked.change_base(self.base, "automatic_base_change_succeeded")
+        return self.merge_commit
+
+    def change_base(self, base: str, event: str = "base_ref_changed") -> Delivery:
         """Retarget the pull request, which starts no new run."""
         world = self.repository.world
         changes = {"base": {"ref": {"from": self.base}, "sha": {"from": self.base_sha}}}
@@ -71,7 +85,7 @@ class Pull:
             identity(world.new_id())
             | dict.fromkeys(("commit_id", "commit_url", "performed_via_github_app"))
             | {"url": self.repository.api_url, "actor": world.account(self.author)}
-            | {"event": "base_ref_changed", "created_at": self.updated_at}
+            | {"event": event, "created_at": self.updated_at}
         )
         return self.event("edited", changes=changes)
 
@@ -113,6 +127,7 @@ class Pull:
             "number": self.number,
             "title": "Change",
             "state": self.state,
+            "merged_at": self.merged_at,
             "draft": self.draft,
             "user": repository.world.account(self.author),
             "author_association": "NONE",
@@ -143,19 +158,31 @@ class Comment:
         self.body = body
         self.user = user
         self.reactions: list[str] = []
-        self.created_at = pull.repository.world.now()
+        self.created_at = self.updated_at = pull.repository.world.now()
 
-    def event(self, action: str = "created") -> Delivery:
+    def edit(self, body: str) -> Delivery:
+        changes = {"body": {"from": self.body}}
+        self.body, self.updated_at = body, self.pull.repository.world.now()
+        return self.event("edited", changes=changes)
+
+    def delete(self) -> Delivery:
+        self.pull.comments.remove(self)
+        return self.event("deleted")
+
+    def event(self, action: str = "created", **fields: Any) -> Delivery:
         pull = self.pull.json()
         issue = {name: pull[name] for name in ("number", "state", "user")} | {"pull_request": {"url": pull["url"]}}
-        return self.pull.repository.event("issue_comment", action, sender=self.user, issue=issue, comment=self.json())
+        return self.pull.repository.event(
+            "issue_comment", action, sender=self.user, issue=issue, comment=self.json(), **fields
+        )
 
     def json(self) -> Json:
         repository = self.pull.repository
         return {
             **identity(self.id),
             **addresses(f"{repository.api_url}/issues/comments/{self.id}", "issue"),
-            **dict.fromkeys(("created_at", "updated_at"), self.created_at),
+            "created_at": self.created_at,
+            "updated_at": self.updated_at,
             "html_url": f"{repository.web_url}/pull/{self.pull.number}#issuecomment-{self.id}",
             "body": self.body,
             "user": repository.world.account(self.user),
@@ -178,6 +205,7 @@ class CheckRun:
         self.output: Json = dict.fromkeys(("title", "summary", "text"))
         self.annotations: list[Json] = []
         self.actions: list[Json] = []
+        self.completed_at: str | None = None
         self.update(fields)
 
     def update(self, fields: Json) -> None:
@@ -188,6 +216,7 @@ class CheckRun:
         self.external_id = fields.get("external_id", self.external_id)
         self.conclusion = fields.get("conclusion", self.conclusion)
         self.status = "completed" if self.conclusion else fields.get("status", self.status)
+        self.completed_at = self.completed_at or (self.repository.world.now() if self.conclusion else None)
 
     def event(self, button: str | None = None) -> Delivery:
         """A press of one of our buttons, or else of GitHub's own re-run."""
@@ -201,7 +230,8 @@ class CheckRun:
         return {
             **identity(self.id),
             **addresses(url, "details"),
-            **dict.fromkeys(("started_at", "completed_at")),
+            "started_at": None,
+            "completed_at": self.completed_at,
             "html_url": f"{self.repository.web_url}/runs/{self.id}",
             "name": self.name,
             "head_sha": self.head_sha,

@@ -6,7 +6,7 @@ from typing import Any
 from bot.demo.standin.history import Files, History
 from bot.demo.standin.pulls import CheckRun, Pull
 from bot.demo.standin.runs import Run
-from bot.demo.standin.world import Delivery, Json, World, addresses, identity
+from bot.demo.standin.world import ACTIONS_LOGIN, Delivery, Json, World, addresses, identity
 
 _LINKS = """archive assignees blobs branches clone collaborators comments commits compare contents contributors
     deployments downloads events forks git git_commits git_refs git_tags hooks issue_comment issue_events issues keys
@@ -30,6 +30,8 @@ class Repository:
         self.pulls: list[Pull] = []
         self.runs: list[Run] = []
         self.check_runs: list[CheckRun] = []
+        # Each commit's statuses, oldest first.
+        self.statuses: dict[str, list[Json]] = {}
         # Everyone else may read.
         self.permissions = {"maintainer": "write"}
         self.tarball_changes: dict[str, bytes | None] = {}
@@ -63,6 +65,15 @@ class Repository:
         run = Run(self, workflow, sha or self.branches[branch], branch, event, self.owner)
         self.runs.append(run)
         return run
+
+    def checks_on(self, sha: str) -> list[CheckRun]:
+        """Oldest first."""
+        return [check for check in list(self.check_runs) if check.head_sha == sha]
+
+    def adopted_by(self, run: Run) -> list[CheckRun]:
+        """A check run that a workflow's token made joins the suite of the commit's oldest run."""
+        oldest = next(other for other in self.runs if other.head_sha == run.head_sha)
+        return [check for check in self.checks_on(run.head_sha) if check.user == ACTIONS_LOGIN and run is oldest]
 
     def event(self, name: str, action: str, *, sender: str = "maintainer", **fields: Any) -> Delivery:
         common = {"repository": self.json(), "sender": self.world.account(sender)}

@@ -35,6 +35,9 @@ class Job:
     log: str | None
     step: str
     attempt: int
+    # What the runner said of it.
+    annotations: tuple[str, ...] = ()
+    is_queued: bool = False
 
 
 class Run:
@@ -79,19 +82,28 @@ class Run:
         return self
 
     def job(self, name: str, conclusion: str | None = "success", log: str | None = "", *, step: str = "Test") -> Self:
-        self.jobs.append(Job(self.repository.world.new_id(), name, conclusion, log, step, self.attempt))
+        """The conclusions `timed_out` and `queued` are shown as GitHub shows them."""
+        job = Job(self.repository.world.new_id(), name, conclusion, log, step, self.attempt)
+        if conclusion == "queued":
+            job.conclusion, job.is_queued, self.status = None, True, "queued"
+        elif conclusion in ("cancelled", "timed_out"):
+            why = ("The job has exceeded the maximum execution time of 30m0s",) if conclusion == "timed_out" else ()
+            job.conclusion, job.annotations = "cancelled", (*why, "The operation was canceled.")
+        self.jobs.append(job)
         return self
 
     def finish(self, conclusion: str | None = None) -> Self:
         """End the run. Unless told otherwise it fails if the last attempt at any job did."""
         latest = {job.name: job.conclusion for job in self.jobs}
-        failed = any(result not in ("success", "skipped") for result in latest.values())
-        self.conclusion = conclusion or ("failure" if failed else "success")
+        bad = set(latest.values()) - {"success", "skipped"}
+        self.conclusion = conclusion or ("cancelled" if bad == {"cancelled"} else "failure" if bad else "success")
         self.status, self.updated_at = "completed", self.repository.world.now()
         return self
 
     def retry(self) -> Self:
-        """Start the next attempt."""
+        """Start the next attempt. The check runs that joined its suite vanish."""
+        for check in self.repository.adopted_by(self):
+            self.repository.check_runs.remove(check)
         self.attempt += 1
         self.status, self.conclusion, self.updated_at = "in_progress", None, self.repository.world.now()
         return self
@@ -142,7 +154,8 @@ class Run:
         }
 
     def job_json(self, job: Job) -> Json:
-        state = {"status": "completed" if job.conclusion else "in_progress", "conclusion": job.conclusion}
+        status = "completed" if job.conclusion else "queued" if job.is_queued else "in_progress"
+        state = {"status": status, "conclusion": job.conclusion}
         return {
             **identity(job.id),
             **addresses(f"{self.repository.api_url}/actions/jobs/{job.id}", "run check_run"),
@@ -157,5 +170,5 @@ class Run:
             "head_sha": self.head_sha,
             "head_branch": self.branch,
             "labels": [],
-            "steps": [{"name": job.step, "number": 1, **state}],
+            "steps": [{"name": job.step, "number": 1, **state}] if job.step and not job.is_queued else [],
         }

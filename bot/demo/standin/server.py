@@ -75,9 +75,9 @@ class StandIn(World):
         self.api.repositories.append(repository)
         return repository
 
-    def token(self, login: str = ACTIONS_LOGIN, *, read_only: bool = False) -> str:
+    def token(self, login: str = ACTIONS_LOGIN, *, read_only: bool = False, statuses: bool = True) -> str:
         """A workflow's `GITHUB_TOKEN`, or a person's own token."""
-        return self.access.issue(Caller(login, read_only=read_only))
+        return self.access.issue(Caller(login, read_only=read_only, statuses=statuses))
 
     def fail(self, *faults: Fault) -> None:
         self.faults.planned.extend(faults)
@@ -153,7 +153,9 @@ class StandIn(World):
         if self.rewrite:
             response.body = body = json.dumps(self.rewrite(json.loads(body))).encode()
         if call.method == "GET" and self.etags:
-            response.headers["etag"] = etag = f'W/"{hashlib.sha256(body).hexdigest()}"'
+            # An ETag holds only for the token that got it.
+            token = call.headers.get("authorization", "").encode()
+            response.headers["etag"] = etag = f'W/"{hashlib.sha256(token + body).hexdigest()}"'
             if call.headers.get("if-none-match") == etag:
                 return web.Response(status=304, headers={"etag": etag})
         return response

@@ -14,10 +14,14 @@ PREFIX = "/wheeltapper"
 _LONGEST_TEXT = 10_000
 _MOST_WORDS = 16
 _LONGEST_WORD = 64
+_LONGEST_REASON = 300
 
 _MARKDOWN = MarkdownIt("commonmark")
 _QUOTING_TAG = re.compile(r"<(/?)(?:blockquote|pre|code|q|samp|tt)(?=[\s>])", re.IGNORECASE)
 _WORD = re.compile(r"[^\s,`]+")
+_REASON = re.compile(
+    rf"^[^\w\n>]*{PREFIX}[^\S\n]+waive[^\S\n]+(?P<rule>\S+)(?P<reason>.*)", re.IGNORECASE | re.MULTILINE
+)
 
 
 def parse_command(body: str) -> Command | None:
@@ -30,6 +34,22 @@ def parse_command(body: str) -> Command | None:
             words = [word[:_LONGEST_WORD] for word in _WORD.findall("".join(rest))[:_MOST_WORDS]]
             return Command(words[0], tuple(words[1:])) if words else Command("help")
     return None
+
+
+def waived_rule(body: str) -> str:
+    """The rule that a comment asks to waive, if any."""
+    match parse_command(body):
+        case Command("waive", (rule, *_)):
+            return rule.removesuffix(":")
+    return ""
+
+
+def waiver_reason(body: str) -> str:
+    """The rest of the command's line, as it was typed."""
+    rule = waived_rule(body)
+    typed = (line["reason"] for line in _REASON.finditer(body[:_LONGEST_TEXT]) if rule in line["rule"].lower())
+    reason = " ".join(next(typed, "").split())
+    return reason[:_LONGEST_REASON] + "…" * (len(reason) > _LONGEST_REASON) if re.search(r"\w", reason) else ""
 
 
 def _spoken_lines(body: str) -> Iterator[str]:

@@ -1,0 +1,42 @@
+"""From a finding in a wheel to the CMake lines behind it."""
+
+from msgspec.structs import replace
+
+from checks.model import Finding, Report, Severity, Status
+from checks.source.cmake.files import is_cmake
+from handlers.analysis import AnalysisFailed
+from handlers.review.inputs import ReviewInputs
+from handlers.review.trees import Blobs
+
+
+async def with_cmake_lines(inputs: ReviewInputs, report: Report) -> Report:
+    """Tie the new faults in wheels to the CMake code. It is only a help, so without it the report stands."""
+    wanted = [finding for finding in report.findings if _is_new_in_file(finding)]
+    if not wanted or not any(map(is_cmake, inputs.head.files)):
+        return report
+    workspace = inputs.session.workspace
+    with workspace.scratch() as folder:
+        try:
+            tied = await workspace.check_source(
+                inputs.base.files,
+                inputs.head.files,
+                inputs.config,
+                tip=None,
+                deep=False,
+                fetch=Blobs(inputs.session, inputs.trees, folder).fetch,
+                to_attribute=wanted,
+            )
+        except AnalysisFailed:
+            return report
+    lines = {finding: (one.built_by, one.caused_by) for finding, one in zip(wanted, tied.findings, strict=False)}
+    findings = (
+        replace(one, built_by=lines[one][0], caused_by=lines[one][1]) if one in lines else one
+        for one in report.findings
+    )
+    return replace(report, findings=tuple(findings))
+
+
+def _is_new_in_file(finding: Finding) -> bool:
+    return (
+        bool(finding.wheel and finding.path) and finding.status is Status.NEW and finding.severity is not Severity.NOTE
+    )

@@ -1,0 +1,73 @@
+"""Which waivers stand on a pull request, and which findings they cover."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from msgspec.structs import replace
+
+from checks.model import Finding, Report, Severity, Status, code
+from handlers.github.types import Comment
+from handlers.review.session import RepoSession
+from handlers.work.slash import waived_rule
+from handlers.work.waiver import Waiver
+
+# As many as fit in a comment.
+_MOST_COVERED = 1500
+
+
+def waivable(report: Report) -> tuple[Finding, ...]:
+    return tuple(finding for finding in report.findings if finding.status not in (Status.FIXED, Status.IGNORED))
+
+
+def coverage(findings: Iterable[Finding]) -> str:
+    """For `Waiver.covers`. The wheels of a matrix share their faults, so copies are counted within one wheel."""
+    by_wheel: dict[str | None, Counter[str]] = {}
+    for finding in findings:
+        by_wheel.setdefault(finding.wheel, Counter())[f"{finding.fingerprint}.{finding.severity}"] += 1
+    covered: Counter[str] = Counter()
+    for copies in by_wheel.values():
+        covered |= copies
+    return " ".join(sorted(covered.elements())[:_MOST_COVERED])
+
+
+async def standing(session: RepoSession, comments: Sequence[Comment]) -> list[Waiver]:
+    """Those that we recorded, and whose command is still there. The first record of a command is the one."""
+    identity, earlier, waivers = session.identity, {}, []
+    for comment in sorted(comments, key=lambda comment: comment.id):
+        earlier[comment.id] = comment
+        waiver = Waiver.decode(comment.body)
+        # A preview honours the records of whichever bot reviews this repository.
+        if waiver and (identity.wrote(comment) or (not identity.app_id and comment.user.is_bot)):
+            command = earlier.pop(waiver.comment, None)
+            if command and command.user.login == waiver.user:
+                waivers += [waiver] if await asyncio.to_thread(waived_rule, command.body) == waiver.rule else []
+    return waivers
+
+
+async def apply_waivers(session: RepoSession, report: Report, waivers: Sequence[Waiver]) -> Report:
+    # Other workflows write under the Action's name too, so a record alone proves no permission.
+    writers = {user for user in {waiver.user for waiver in waivers} if await session.api.may_write(user)}
+    reasons: dict[int, str] = {}
+    for waiver in (waiver for waiver in waivers if waiver.user in writers):
+        for index in _covered(report.findings, waiver):
+            reasons.setdefault(index, f"waived by {code(waiver.user)}: {waiver.reason}")
+    findings = (
+        replace(finding, status=Status.IGNORED, reason=reasons[index]) if index in reasons else finding
+        for index, finding in enumerate(report.findings)
+    )
+    return replace(report, findings=tuple(findings))
+
+
+def _covered(findings: Sequence[Finding], waiver: Waiver) -> Iterable[int]:
+    """As in triage, each entry covers one finding of a wheel that is no graver. A new copy is the last in line."""
+    entries, used = Counter(waiver.covers.split()), Counter[tuple[str | None, str]]()
+    for index, finding in sorted(enumerate(findings), key=lambda pair: pair[1].status is Status.NEW):
+        if finding.rule != waiver.rule or finding.status in (Status.FIXED, Status.IGNORED):
+            continue
+        levels = (level for level in reversed(Severity) if level.rank >= finding.severity.rank)
+        for entry in (f"{finding.fingerprint}.{level}" for level in levels):
+            if used[finding.wheel, entry] < entries[entry]:
+                used[finding.wheel, entry] += 1
+                yield index
+                break
