@@ -72,7 +72,7 @@ class MergeGroup(_Change, frozen=True, kw_only=True):
             base_branch=job.base_branch,
             base_sha=job.base_sha,
             repository=repository,
-            number=job.pull,
+            number=job.pull or 0,
         )
 
 

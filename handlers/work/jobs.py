@@ -7,7 +7,7 @@ so duplicates, order and restarts do not matter.
 from typing import Any, TypedDict
 
 import msgspec
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from checks.model import InputError
 
@@ -95,8 +95,8 @@ class ReviewMergeGroup(_Work, frozen=True, kw_only=True, tag="merge-group"):
     base_branch: str
     repository_url: str = ""
     request: Request | None = None
-    # The pull request that the group adds to its base; 0 if unknown.
-    pull: int = 0
+    # The pull request that the group adds to its base. Left out if unknown, so that an older job keeps its id.
+    pull: int | UnsetType = UNSET
 
     @property
     def subject(self) -> str:

@@ -6,6 +6,7 @@ from bot.demo.standin import Fault
 from handlers.work.errors import TryLater
 from tests.support.bot import conclusion, downloads, failures, headline, report_of
 from tests.support.projects import CONFIG, DOCS_ONLY, HARMLESS
+from tests.support.scenarios import reads_of
 
 
 def move_on(repository, branch="main"):
@@ -137,11 +138,11 @@ def test_only_a_build_that_could_be_the_baseline_causes_another_review(bot, gith
     move_on(repository)
     pull = repository.open_pull(DOCS_ONLY)
     bot.deliver(build(pull, needing("libmine.so")).event())
-    reviews = len(github.called("/compare/"))
+    reviews = len(github.called(reads_of(pull)))
 
     move_on(repository)
     bot.deliver(build(repository, needing()).event())
-    assert (len(github.called("/compare/")), bot.sweep()) == (reviews, [])
+    assert (len(github.called(reads_of(pull))), bot.sweep()) == (reviews, [])
 
     bot.deliver(failed.retry().upload("dist", needing()).finish().event())
     assert failures(pull) == {"libmine.so": "new"}

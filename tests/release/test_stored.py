@@ -14,6 +14,7 @@ from handlers.review.pipeline import state_digest
 from handlers.review.subject import MergeGroup, PullRequest
 from handlers.work import jobs
 from handlers.work.ledger import CHECK_NAME, Ledger
+from handlers.work.waiver import Waiver
 
 STORED = json.loads(Path(__file__).with_name("stored.json").read_text())
 ORIGIN = {"installation": 7, "repository": "Acme/widgets"}
@@ -70,3 +71,12 @@ def test_what_was_reviewed_still_counts_as_reviewed():
 
 def test_comments_and_check_runs_are_known_by_the_same_marks():
     assert [STORED[name] for name in ("marker", "reply_marker", "check_name")] == [MARKER, _REPLY_MARK, CHECK_NAME]
+
+
+def test_a_waiver_s_record_is_read_and_written_alike():
+    record = (
+        "<!-- wheeltapper-waiver v1 comment=5&user=ann&rule=build-path&reason=a+--%3E+b&covers=ab.error+cd.note -->"
+    )
+    waiver = Waiver(comment=5, user="ann", rule="build-path", reason="a --> b", covers="ab.error cd.note")
+
+    assert (Waiver.decode(f"{record}\nThe reply."), waiver.encode()) == (waiver, record)
