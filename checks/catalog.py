@@ -80,6 +80,9 @@ RULES = (
     Rule("untyped-library", "build-config", Input.REVISION),
     Rule("lost-usage-requirements", "build-config", Input.REVISION),
     Rule("misspelled-name", "build-config", Input.REVISION),
+    Rule("missing-file", "build-config", Input.REVISION),
+    Rule("unlisted-file", "build-config", Input.CHANGE),
+    Rule("subproject-path", "build-config", Input.CHANGE),
     Rule("job-failed", CI_JOBS, Input.JOB_LOGS),
 )
 

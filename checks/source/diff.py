@@ -3,17 +3,19 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from functools import cached_property
-from posixpath import basename
+from posixpath import basename, splitext
 from typing import Self
 
 from checks.config import Config
-from checks.source.cmake.files import is_cmake
+from checks.source.cmake.files import is_cmake, is_listfile
 from checks.source.cmake.queries.commands import text_of
 from checks.source.cmake.syntax.lexer import Command
 from checks.source.snapshot import Snapshot
 from checks.tree import SourceTree
 
 _MAX_RENAME_PAIRS = 10_000
+# On GitHub each file costs a call.
+_MAX_READ_FOR_MOVES = 12
 
 
 class Diff:
@@ -64,6 +66,27 @@ class Diff:
         return moves | {
             path: by_name[name] for path in new if (name := basename(path)) in by_name and left[name] == came[name] == 1
         }
+
+    @cached_property
+    def added(self) -> frozenset[str]:
+        return frozenset(self.changed - self.base.files.keys())
+
+    def successor(self, path: str) -> str | None:
+        """Where the change moved a file of the base. One that it also renamed and edited is told by its content."""
+        if path not in self._successors and path in self.deleted and not is_listfile(path):
+            stem, suffix = splitext(path)
+            unpaired = sorted(self.added - self.renamed.keys())
+            alike = [new for new in unpaired if splitext(new)[1][:2] == suffix[:2]]
+            namesakes = [new for new in alike if splitext(new)[0] == stem or basename(new) == basename(path)]
+            moves = {namesakes[0]: path} if len(namesakes) == 1 else {}
+            if not moves and len(self.deleted) + len(alike) <= _MAX_READ_FOR_MOVES:
+                moves = self._edited_moves(sorted(self.deleted - self._successors.keys()), alike)
+            self._successors.update((old, new) for new, old in moves.items())
+        return self._successors.get(path)
+
+    @cached_property
+    def _successors(self) -> dict[str, str]:
+        return {old: new for new, old in self.renamed.items()}
 
     def base_path(self, path: str) -> str:
         """What a head file was called at the base. Use it in identities, so that they survive a move."""

@@ -9,12 +9,16 @@ from checks.source.cmake.evaluation.projects import ParseCache, evaluate
 from checks.source.cmake.evaluation.reuse import Runs
 from checks.source.cmake.files import cmake_sources
 from checks.source.cmake.graph import Call, Graph, Target
+from checks.source.cmake.queries.generated import Generated
+from checks.source.cmake.queries.globs import Glob, globs
 from checks.source.cmake.queries.links import is_for_users
+from checks.source.cmake.queries.named_files import NamedFile, named_files
 from checks.source.cmake.queries.values import assigned_values
 from checks.source.cmake.queries.variables import Variables
 from checks.source.cmake.syntax.lexer import decode
 from checks.source.cmake.words import Word
-from checks.tree import SourceTree
+from checks.source.listing import Listing
+from checks.tree import SourceTree, links_of
 
 
 class Snapshot:
@@ -22,6 +26,7 @@ class Snapshot:
 
     def __init__(self, tree: SourceTree, blobs: dict[str, bytes | None], parsed: ParseCache) -> None:
         self.files = tree.files
+        self.links = links_of(tree)
         self._tree = tree
         self._blobs = blobs
         self._parsed = parsed
@@ -66,6 +71,22 @@ class Snapshot:
         if self._twin and self._twin.cmake_files == self.cmake_files:
             return self._twin.graph
         return evaluate(self.cmake_files, self.read(self.cmake_files), self._parsed, self._runs)
+
+    @cached_property
+    def listing(self) -> Listing:
+        return Listing(self)
+
+    @cached_property
+    def named_files(self) -> list[NamedFile]:
+        return named_files(self.graph)
+
+    @cached_property
+    def globs(self) -> list[Glob]:
+        return list(globs(self.graph))
+
+    @cached_property
+    def generated(self) -> Generated:
+        return Generated(self.graph)
 
     @cached_property
     def products(self) -> list[Target]:

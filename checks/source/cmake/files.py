@@ -1,7 +1,7 @@
 """Tells from a path what a file is, so that nothing else has to be read."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from posixpath import dirname
 
 from checks.source.cmake.syntax.lexer import STRAY_TEXT, Script
@@ -45,6 +45,13 @@ def cmake_sources(files: Mapping[str, str]) -> dict[str, str]:
     sources = {dirname(path) + "/" for path in found if is_listfile(path)}
     folders = tuple(marked - sources)
     return {path: blob for path, blob in found.items() if not path.startswith(folders)} if folders else found
+
+
+def ancestors(path: str) -> Iterator[str]:
+    """The path itself, then each folder above it, without the top."""
+    while path:
+        yield path
+        path = path.rpartition("/")[0]
 
 
 def is_listfile(path: str) -> bool:

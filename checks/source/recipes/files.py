@@ -2,6 +2,8 @@
 
 import re
 
+from checks.source.listing import is_vendored
+
 _WORKFLOW = re.compile(r"\.github/workflows/[^/]+\.ya?ml")
 _ACTION = re.compile(r"(?:^|/)action\.ya?ml$")
 _DOCKERFILE = re.compile(r"(?:Docker|Container)file[^/]*(?<!\.md)(?<!ignore)$|\.dockerfile$")
@@ -9,7 +11,6 @@ _CIBUILDWHEEL = re.compile(r"(?:^|/)(?:pyproject|[\w.-]*cibuildwheel[\w.-]*|cibw
 _ABOUT_WHEELS = re.compile(r"wheel|whl|manylinux|musllinux|repair|audit|cibw", re.IGNORECASE)
 _ABOUT_RELEASES = re.compile(r"build|packag|releas|publish|deploy|dist|pypi|python|nightly|binar", re.IGNORECASE)
 _REQUIREMENTS = re.compile(r"(?:^|/)[\w.-]*requirements[\w.-]*\.txt$|(?:^|/)requirements/[^/]+\.txt$")
-_VENDORED = re.compile(r"(?:^|/)(?:third[_-]?party|3rdparty|_?vendor(?:ed)?|extern(?:al)?|deps|node_modules)/")
 
 
 def is_workflow(path: str) -> bool:
@@ -33,13 +34,13 @@ def may_configure_cibuildwheel(path: str) -> bool:
 
 
 def is_requirements(path: str) -> bool:
-    return _REQUIREMENTS.search(path) is not None and not _VENDORED.search(path)
+    return _REQUIREMENTS.search(path) is not None and not is_vendored(path)
 
 
 def is_recipe(path: str) -> bool:
     """Whether the file may choose a builder image or repair a wheel."""
     kinds = (is_shell_script, is_workflow, is_action, is_dockerfile, may_configure_cibuildwheel)
-    return any(is_kind(path) for is_kind in kinds) and not _VENDORED.search(path)
+    return any(is_kind(path) for is_kind in kinds) and not is_vendored(path)
 
 
 def wheel_likeness(path: str) -> int:

@@ -55,6 +55,14 @@ set_target_properties(a PROPERTIES INSTALL_RPATH "${path}")
     assert spelled_at(project(code), finding) == "set(vendor /opt/vendor/lib)"
 
 
+@pytest.mark.parametrize("folder", ["CMAKE_BINARY_DIR", "PROJECT_BINARY_DIR", "CMAKE_CURRENT_SOURCE_DIR"])
+def test_a_bare_folder_variable_is_reported_where_it_is_used(folder):
+    setting = f'set_target_properties(a PROPERTIES INSTALL_RPATH "${{{folder}}}")'
+    head = project("add_subdirectory(sub)", **{"sub/CMakeLists.txt": f"add_library(a SHARED a.c)\n{setting}"})
+    [finding] = findings("absolute-install-rpath", EMPTY, head)
+    assert spelled_at(head, finding) == setting
+
+
 def test_recording_link_directories_is_reported():
     head = project("set(CMAKE_INSTALL_RPATH_USE_LINK_PATH TRUE)")
     assert outline(findings("absolute-install-rpath", EMPTY, head)) == [

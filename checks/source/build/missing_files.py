@@ -1,0 +1,219 @@
+"""The files that a revision's CMake code needs and its tree lacks."""
+
+import re
+from functools import cached_property
+from posixpath import basename, dirname, join, splitext
+from typing import NamedTuple
+
+from checks.source.build.source_files import HEADERS, SOURCES
+from checks.source.cmake.evaluation.targets import is_defining
+from checks.source.cmake.files import is_listfile
+from checks.source.cmake.graph import Call, Role
+from checks.source.cmake.queries.named_files import NamedFile, Need
+from checks.source.cmake.queries.values import assigned_values, is_true
+from checks.source.cmake.words import Word, repository_path
+from checks.source.diff import Diff
+from checks.source.listing import is_vendored
+from checks.source.snapshot import Snapshot
+
+_COMPILED = (Need.SOURCE, Need.LIKELY_SOURCE)
+_TESTED_PATH = re.compile(r"\b(?:EXISTS|IS_DIRECTORY|IS_READABLE)\s+(\S+)")
+_OWN_VARIABLE = re.compile(r"\$\{(?!CMAKE_|PROJECT_|\w+_SOURCE_DIR)\w+\}")
+_CASE_BLIND_SYSTEMS = frozenset({"WIN32", "MSVC", "APPLE"})
+
+
+class MissingFile(NamedTuple):
+    named: NamedFile
+    # For a subdirectory, the folder.
+    path: str
+    # Whether the change took it away.
+    removed: bool
+    # Where the change moved it, or else what is spelled most like it.
+    nearest: str | None
+    moved: bool
+    certain: bool
+
+
+class MissingFiles:
+    def __init__(self, change: Diff, tree: Snapshot) -> None:
+        self._change = change
+        self._tree = tree
+        self._listing = tree.listing
+
+    @cached_property
+    def absent(self) -> list[NamedFile]:
+        """Not in the tree, which may yet have a good reason. Cheap."""
+        files = self._tree.files
+        return [
+            named
+            for named in self._tree.named_files
+            if named.path is not None and named.path not in files and not self._may_have(named, named.path)
+        ]
+
+    def judge(self, named: NamedFile) -> MissingFile | None:
+        """None if the build may well do without the file, or get it from elsewhere."""
+        path, call = named.path or "", named.call
+        removed = self._change.base.listing.may_have(_file_of(named, path))
+        if not (removed or self._is_surely_a_path(named)) or not self._may_run(named):
+            return None
+        if not removed and not _is_settled(named) and self._has_other_choice(named):
+            return None
+        gap = self._listing.gap(path)
+        compiled = named.need in _COMPILED or named.need is Need.DEPENDENCY
+        if self._tree.generated.declares(path, or_in_build_tree=compiled and not named.text.startswith("/")):
+            return None
+        mentioned = self._tree.generated.mentions(gap) and not (removed and named.need is Need.DEPENDENCY)
+        if (mentioned and not removed) or self._is_guarded(named, basename(gap)):
+            return None
+        successor = self._successor(named, path) if removed else None
+        nearest = successor or self._nearest(named, path)
+        other_case = nearest is not None and nearest.lower() == path.lower()
+        if not (removed or other_case or self._should_be_committed(named, path, nearest)):
+            return None
+        if not (successor or other_case) and self._listing.is_ignored(path):
+            return None
+        if other_case and not _CASE_BLIND_SYSTEMS.isdisjoint(named.assumed):
+            return None
+        certain = (
+            not mentioned
+            and _is_reached(call)
+            and (_is_settled(named) or (removed and not self._has_other_choice(named)))
+            and (named.need is not Need.LIKELY_SOURCE or is_defining(call.name))
+            # Wrappers often pass on headers only if the target has sources too.
+            and not (call.context.wrappers and call.command.branches and path.endswith(HEADERS))
+            and not any("EXISTS" in literal or self._is_never_true(literal) for literal in named.assumed)
+            and not any(one.general or one.path in self._change.changed for one in self._tree.graph.problems)
+            and (removed or other_case or self._cannot_be_made(named, path, nearest))
+        )
+        return MissingFile(named, path, removed, nearest, successor is not None, certain)
+
+    def _may_have(self, named: NamedFile, path: str) -> bool:
+        if self._listing.may_have(_file_of(named, path)):
+            return True
+        if named.need is Need.DEPENDENCY:
+            return named.text in self._tree.graph.targets
+        if named.need not in _COMPILED:
+            return False
+        # CMake tries extensions, and before policy CMP0076 the folder of the target.
+        target = self._tree.graph.find(named.call.args[0].text, named.call.project)
+        folders = (one.call.context.directory for one in (target.definitions if target else ()))
+        elsewhere = (repository_path(named.text, folder) for folder in folders)
+        return any(one in self._tree.files for one in (*elsewhere, *(path + end for end in (*SOURCES, *HEADERS))))
+
+    def _is_surely_a_path(self, named: NamedFile) -> bool:
+        """Where evaluation had to guess, or any word may stand, only a file that was there is known to be meant."""
+        project = named.call.project
+        stands_alone = is_listfile(project.root) or any(
+            one.project is project for one in self._tree.graph.calls_of("project")
+        )
+        if not stands_alone or project.role is Role.UNCALLED or " " in named.text:
+            return False
+        if named.need is Need.LIKELY_SOURCE:
+            return named.text.endswith((*SOURCES, *HEADERS))
+        if named.need is Need.DEPENDENCY:
+            return named.text.startswith("/") and "*" not in named.text
+        # A project in a folder may be meant for another top than its own.
+        from_top = any("${CMAKE_SOURCE_DIR}" in word.written for word in (named.word, *named.word.parts))
+        return not (from_top and project.parent) and (named.need is not Need.SOURCE or "." in basename(named.text))
+
+    def _may_run(self, named: NamedFile) -> bool:
+        # A copy of another project is often stripped of what its options would build.
+        stripped = is_vendored(named.spelling.path) and bool(named.call.command.branches or named.spelling.branches)
+        return named.call.project.role is not Role.PACKAGE and named.is_possible and not stripped
+
+    def _has_other_choice(self, named: NamedFile) -> bool:
+        paths = (repository_path(word.text, named.call.context.directory) for word in named.choice.options)
+        return any(path is None or self._may_have(named, path) for path in paths)
+
+    def _is_guarded(self, named: NamedFile, gap: str) -> bool:
+        """Whether a test for the file stands round the call, or anywhere in the files that name it."""
+        words = (named.word, *named.word.parts)
+        scripts = {named.call.command.script, named.word.command.script, named.spelling.command.script}
+        around = [tested for literal in named.assumed for tested in _TESTED_PATH.findall(literal)]
+        if any(tested.rstrip('")').endswith("}") for tested in around):
+            return True
+        signs = {splitext(gap)[0], *(name for word in words for name in _OWN_VARIABLE.findall(word.written))}
+        tests = (*around, *(tested for script in scripts for tested in _TESTED_PATH.findall(script.code)))
+        if any(sign in tested for tested in tests for sign in signs):
+            return True
+        return any(named.text in call.texts for call in self._tree.graph.calls_of("if") if "EXISTS" in call.texts)
+
+    def _is_never_true(self, literal: str) -> bool:
+        """Whether it tests a variable that the code itself always sets the other way."""
+        name = literal.removeprefix("NOT ")
+        calls = [call for call, _ in self._tree.settings(name)]
+        fixed = all(
+            call.name == "set" and len(call.args) == 2 and call.args[1].certain and not call.command.branches
+            for call in calls
+        )
+        return bool(calls) and fixed and all(is_true(assigned_values(call)) != (name == literal) for call in calls)
+
+    def _should_be_committed(self, named: NamedFile, path: str, nearest: str | None) -> bool:
+        """Whether the tree holds such files at all, rather than being laid over sources that are fetched."""
+        gap = self._listing.gap(path)
+        if is_vendored(f"{gap}/") and (gap != path or named.need is Need.SUBDIRECTORY):
+            return nearest is not None and dirname(nearest) == dirname(path)
+        if nearest:
+            return True
+        below = self._listing.below(dirname(named.call.project.root))
+        return self._listing.links is not None and any(one.endswith((*SOURCES, *HEADERS)) for one in below)
+
+    def _cannot_be_made(self, named: NamedFile, path: str, nearest: str | None) -> bool:
+        call, generated, name = named.call, self._tree.generated, basename(path)
+        beside = self._listing.children.get(dirname(path), ())
+        # A project in a folder may be a stripped copy, or a template that a script completes.
+        homes = (one.context.directory for one in self._tree.graph.calls_of("project"))
+        home = max((one for one in homes if f"{call.context.directory}/".startswith(f"{one}/")), key=len, default="")
+        is_near = nearest is not None and nearest.startswith(home)
+        is_part = bool(home and call.command.branches)
+        # As `parser.y` is to `parser.c`.
+        has_origin = any(
+            one.startswith(name.partition(".")[0] + ".") and not one.endswith((*SOURCES, *HEADERS)) for one in beside
+        )
+        return (
+            self._listing.links is not None
+            and named.need is not Need.DEPENDENCY
+            and (is_near or (call.project.parent is None and dirname(path) in self._listing.folders and not is_part))
+            and not (has_origin or name in generated.outputs)
+            and not (named.need in _COMPILED and generated.has_unknown_outputs(call.context.directory))
+        )
+
+    def _successor(self, named: NamedFile, path: str) -> str | None:
+        if named.need is Need.SUBDIRECTORY or path not in self._change.base.files:
+            return moved_folder(self._change, path)
+        return self._change.successor(path)
+
+    def _nearest(self, named: NamedFile, path: str) -> str | None:
+        nearest = self._listing.nearest(path)
+        return nearest if nearest and self._listing.may_have(_file_of(named, nearest)) else None
+
+
+def moved_folder(change: Diff, folder: str) -> str | None:
+    """The one place to which the change moved the files of a folder."""
+    places = {
+        new.removesuffix(inside)
+        for new, old in change.renamed.items()
+        if old.startswith(f"{folder}/") and new.endswith(inside := old.removeprefix(folder))
+    }
+    return places.pop() if len(places) == 1 else None
+
+
+def _file_of(named: NamedFile, path: str) -> str:
+    return join(path, "CMakeLists.txt") if named.need is Need.SUBDIRECTORY else path
+
+
+def _is_reached(call: Call) -> bool:
+    return call.project.role is Role.PROJECT
+
+
+def _is_settled(named: NamedFile) -> bool:
+    """Whether some configuration has exactly this text. Parts that each differ by branch may never meet."""
+    word = named.word
+    if not word.parts:
+        return not _may_be_replaced(word)
+    return all(part.certain or (part.optional and not part.others and part.text in word.text) for part in word.parts)
+
+
+def _may_be_replaced(word: Word) -> bool:
+    """A default in the cache, or an item of a list that was filtered."""
+    return "CACHE" in word.command.arguments[-4:] or not (word.certain or word.optional or word.others)

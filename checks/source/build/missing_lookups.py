@@ -1,0 +1,187 @@
+"""Modules, globs and build outputs that a change leaves without a file."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from posixpath import basename, dirname, join, normpath
+from typing import NamedTuple
+
+from checks.source.build.missing_files import moved_folder
+from checks.source.cmake.builtins import builtins
+from checks.source.cmake.files import is_listfile
+from checks.source.cmake.graph import Call, Lookup, Role
+from checks.source.cmake.queries.globs import Glob
+from checks.source.cmake.queries.named_files import NamedFile, Need, is_module_name
+from checks.source.cmake.words import BINARY_DIR, repository_path
+from checks.source.diff import Diff
+from checks.source.snapshot import Snapshot
+
+_ALIKE = 0.9
+# With one of these no module is needed, or none is looked for.
+_OPT_OUT = frozenset({"OPTIONAL", "CONFIG", "NO_MODULE", "NAMES", "HINTS", "PATHS", "NO_DEFAULT_PATH", "PATH_SUFFIXES"})
+_FORTRAN = (".f90", ".f95", ".f03", ".f08", ".f", ".for")
+_FORTRAN_MODULE = re.compile(r"(?im)^[ \t]*module[ \t]+(\w+)[ \t]*(?:!|\r?$)")
+_MAX_FORTRAN_FILES = 8
+
+
+class MissingModule(NamedTuple):
+    call: Call
+    # Such as `FindFoo.cmake`.
+    file: str
+    removed: bool
+    nearest: str | None
+    moved: bool
+    certain: bool
+
+
+class EmptyGlob(NamedTuple):
+    glob: Glob
+    removed: bool
+    # What the pattern's `root` should be.
+    nearest: str | None
+    moved: bool
+
+
+class MissingOutput(NamedTuple):
+    named: NamedFile
+    removed: bool
+    nearest: str | None
+
+
+def missing_modules(change: Diff) -> Iterator[MissingModule]:
+    for lookup in change.head.graph.lookups:
+        call = lookup.call
+        name = call.args[0]
+        if call.name == "add_subdirectory" or call.project.role is Role.PACKAGE or name.others:
+            continue
+        if name.known and is_module_name(name.text) and _OPT_OUT.isdisjoint(call.texts):
+            yield from _missing_module(change, lookup, name.text if call.name == "include" else f"Find{name.text}")
+
+
+def _missing_module(change: Diff, lookup: Lookup, module: str) -> Iterator[MissingModule]:
+    call, head, file = lookup.call, change.head, f"{module}.cmake"
+    folders = [repository_path(word.text, "") for word in lookup.module_path]
+    paths = [join(folder, file) for folder in folders if folder is not None]
+    if any(path in head.files for path in paths):
+        return
+    old = next((path for path in (*paths, *lookup.found) if path in change.deleted), None) or _used_at_base(
+        change, file
+    )
+    if not (old or call.args[0].line in change.added_lines(call.args[0].path)) or module in builtins().modules:
+        return
+    whole_path = call.project.root == "CMakeLists.txt" and None not in folders
+    if any(map(head.listing.is_linked, paths)) or file in head.generated.outputs or (lookup.found and not whole_path):
+        return
+    successor = change.successor(old) if old else None
+    nearest = successor or next(iter(lookup.found), None) or _similar_module(head, file, [*map(dirname, paths)])
+    is_include = call.name == "include"
+    if not is_include and not nearest and call.args[0].line in change.added_lines(call.args[0].path):
+        # The package's own config file takes over.
+        return
+    if old or nearest:
+        needs_module = is_include or {"MODULE", "REQUIRED"} <= set(call.texts)
+        certain = needs_module and whole_path and (bool(old) or not _fetches(call))
+        yield MissingModule(call, file, bool(old), nearest, successor is not None, certain)
+
+
+def _used_at_base(change: Diff, file: str) -> str | None:
+    """A module of that name that the change took away, if the base used it."""
+    gone = [path for path in change.deleted if path.endswith(file) and basename(path) == file]
+    return next((path for path in gone if any(path in one.found for one in change.base.graph.lookups)), None)
+
+
+def _fetches(call: Call) -> bool:
+    """Another project may add to the module path."""
+    return any(one.name.startswith(("fetchcontent", "cpm", "hunter")) for one in call.project.opaque)
+
+
+def _similar_module(tree: Snapshot, file: str, folders: list[str]) -> str | None:
+    from difflib import get_close_matches
+
+    def plain(path: str) -> str:
+        return re.sub(r"[\W_]|^find|\.cmake$", "", basename(path).lower())
+
+    used = {path for lookup in tree.graph.lookups for path in lookup.found}
+    modules = {
+        plain(path): path
+        for path in tree.cmake_files
+        if dirname(path) in folders and basename(path).startswith("Find") == file.startswith("Find")
+    }
+    # A module that other code uses is more likely a neighbour than the one that was meant.
+    unused = [name for name, path in modules.items() if path not in used or not file.startswith("Find")]
+    close = [plain(file)] if plain(file) in modules else get_close_matches(plain(file)[:200], unused, 1, _ALIKE)
+    return modules[close[0]] if close else None
+
+
+def empty_globs(change: Diff) -> Iterator[EmptyGlob]:
+    by_call = defaultdict(list)
+    for glob in change.head.globs:
+        by_call[glob.call].append(glob)
+    for together in by_call.values():
+        for glob in together:
+            if glob.pattern and is_listfile(glob.call.project.root) and not glob.word.others:
+                yield from _empty_glob(change, glob, together)
+
+
+def _empty_glob(change: Diff, glob: Glob, together: list[Glob]) -> Iterator[EmptyGlob]:
+    listing = change.head.listing
+    lost = sorted(filter(glob.matches, change.deleted))
+    is_new = not listing.may_have(glob.root) and glob.word.line in change.added_lines(glob.word.path)
+    if not (lost or is_new) or listing.is_linked(glob.root) or any(map(glob.matches, listing.files)):
+        return
+    if change.head.generated.mentions(listing.gap(glob.root)) and not lost:
+        return
+    is_literal = glob.root == glob.pattern
+    successor = None if not lost else change.successor(glob.root) if is_literal else moved_folder(change, glob.root)
+    if successor and any(other.may_match(path) for path in map(change.successor, lost) if path for other in together):
+        return
+    nearest = successor or (None if lost else listing.nearest(glob.root))
+    # One pattern of several, as for each extension, may well match nothing.
+    all_empty = all(one.pattern and not any(map(one.matches, listing.files)) for one in together)
+    if (successor or (all_empty and lost) or (nearest and (all_empty or is_literal))) and not listing.is_ignored(
+        glob.root
+    ):
+        yield EmptyGlob(glob, bool(lost), nearest, successor is not None)
+
+
+def missing_outputs(change: Diff) -> Iterator[MissingOutput]:
+    """Files that are installed from the build tree. Any program may write one, so only a near miss tells."""
+    head = change.head
+    for named in head.named_files:
+        if named.need is not Need.INSTALL or not named.text.startswith(BINARY_DIR) or "${" in named.text:
+            continue
+        if named.call.project.role is not Role.PROJECT or named.choice.others:
+            continue
+        name, spelled = basename(named.text), named.spelling
+        is_new = spelled.line in change.added_lines(spelled.path)
+        if name.endswith(".mod"):
+            yield from _missing_fortran_module(change, named, is_new=is_new)
+        elif change.cmake_changed and not head.generated.may_make(name):
+            removed = any(one.path == normpath(named.text) for one in change.base.generated.outputs.get(name, ()))
+            before = change.base.generated.outputs
+            new = [one for one in head.generated.outputs if one not in before or not removed]
+            nearest = _closest(name, new) if removed or is_new else None
+            if removed or (nearest and not any(basename(one.text) == nearest for one in head.named_files)):
+                yield MissingOutput(named, removed, nearest)
+
+
+def _missing_fortran_module(change: Diff, named: NamedFile, *, is_new: bool) -> Iterator[MissingOutput]:
+    """A compiler names the file after the module, not after its source."""
+    sources = [path for path in change.head.files if path.lower().endswith(_FORTRAN)]
+    if not (is_new or not change.changed.isdisjoint(sources)) or len(sources) > _MAX_FORTRAN_FILES:
+        return
+    texts = change.head.texts(sources)
+    made = [f"{name.lower()}.mod" for text in texts.values() for name in _FORTRAN_MODULE.findall(text)]
+    name = basename(named.text).lower()
+    if made and name not in made and len(texts) == len(sources):
+        was_made = any(
+            name[:-4] in map(str.lower, _FORTRAN_MODULE.findall(text)) for text in change.base.texts(sources).values()
+        )
+        if is_new or was_made:
+            yield MissingOutput(named, was_made, _closest(name, made, 0.4))
+
+
+def _closest(name: str, names: list[str], cutoff: float = _ALIKE) -> str | None:
+    from difflib import get_close_matches
+
+    return next(iter(get_close_matches(name[:200], names, 1, cutoff)), None)

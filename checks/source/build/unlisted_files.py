@@ -1,0 +1,206 @@
+"""Files that a change leaves out of a list or a glob that has their neighbours."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+from posixpath import basename, dirname, splitext
+from typing import NamedTuple
+
+from checks.source.build.source_files import HEADERS, SOURCES
+from checks.source.cmake.graph import Role
+from checks.source.cmake.queries.assumptions import compatible
+from checks.source.cmake.queries.globs import Glob
+from checks.source.cmake.queries.named_files import NamedFile, Need
+from checks.source.cmake.syntax.lexer import Command
+from checks.source.diff import Diff
+from checks.source.listing import is_vendored
+from checks.source.snapshot import Snapshot
+
+# A list speaks for a folder if it has this many of its files, and this share of them.
+_MIN_NEIGHBOURS = 3
+_MIN_SHARE = 0.9
+# Two lists are kept in step if each has this share of the other.
+_MIN_OVERLAP = 0.8
+_MIN_PARALLEL = 5
+# On GitHub each file costs a call.
+_MAX_READS = 12
+_LISTED = (Need.SOURCE, Need.LIKELY_SOURCE, Need.INSTALL)
+
+# The files that one command spells, by path.
+FileList = dict[str, NamedFile]
+
+
+class Unlisted(NamedTuple):
+    path: str
+    # The entry beside which it belongs.
+    neighbour: NamedFile
+    # Its entry in a list that is otherwise the same.
+    twin: NamedFile | None
+
+
+class Unmatched(NamedTuple):
+    glob: Glob
+    # Where the files are now.
+    paths: list[str]
+    installed: bool
+
+
+class UnlistedFiles:
+    def __init__(self, change: Diff) -> None:
+        self._change = change
+        self._head = change.head
+
+    def from_lists(self) -> Iterator[Unlisted]:
+        change = self._change
+        added = {path for path in change.added - change.renamed.keys() if path.endswith((*SOURCES, *HEADERS))}
+        for path in sorted(added | self._relisted):
+            if path not in self._head.files or is_vendored(path):
+                continue
+            holders = [files for files in self._lists if path in files]
+            for files in self._lists:
+                if path not in files and (found := self._gap_in(files, path, holders)):
+                    yield found
+
+    def from_globs(self) -> Iterator[Unmatched]:
+        change = self._change
+        moves = {new: old for new, old in change.renamed.items() if new.endswith((*SOURCES, *HEADERS))}
+        for glob in self._head.globs if moves else ():
+            left = [new for new, old in moves.items() if glob.matches(old) and not glob.matches(new)]
+            # A glob that has lost all its files is another rule's.
+            if not left or not any(map(glob.matches, self._head.files)):
+                continue
+            needs = {one.need for one in self._head.named_files if one.word.command is glob.call.command}
+            installed = Need.INSTALL in needs
+            # A header that leaves the installed tree has become private.
+            left = [new for new in left if (installed and new.startswith(glob.root)) or new.endswith(SOURCES)]
+            if needs and (left := [new for new in left if not self._is_named(new)]):
+                yield Unmatched(glob, sorted(left), installed)
+
+    @cached_property
+    def _lists(self) -> list[FileList]:
+        return _lists(self._head)
+
+    @cached_property
+    def _relisted(self) -> set[str]:
+        """The files that the change puts on a list or takes off one."""
+        change = self._change
+        if not change.cmake_changed:
+            return set()
+        counts: defaultdict[str, int] = defaultdict(int)
+        for lists, step in ((self._lists, 1), (self._base_lists, -1)):
+            for files in lists:
+                if next(iter(files.values())).spelling.path in change.touched:
+                    for path in files:
+                        counts[path] += step
+        return {path for path, count in counts.items() if count and path not in change.renamed}
+
+    @cached_property
+    def _base_lists(self) -> list[FileList]:
+        return _lists(self._change.base)
+
+    def _gap_in(self, files: FileList, path: str, holders: list[FileList]) -> Unlisted | None:
+        neighbours = sorted(one for one in files if _are_neighbours(one, path))
+        if not neighbours:
+            return None
+        neighbour = files[next((one for one in reversed(neighbours) if one < path), neighbours[0])]
+        # A header matters only where it is installed.
+        if path.endswith(HEADERS) and neighbour.need is not Need.INSTALL:
+            return None
+        twin = next((other[path] for other in holders if self._are_in_step(files, other, path)), None)
+        if twin:
+            return None if self._gets(neighbour, path) else Unlisted(path, neighbour, twin)
+        if holders or not (path in self._change.added or self._was_beside(path, neighbours)):
+            return None
+        if not self._speaks_for_folder(neighbours, path) or self._is_named(path):
+            return None
+        return None if path.endswith(SOURCES) and self._is_included(path) else Unlisted(path, neighbour, None)
+
+    def _was_beside(self, path: str, neighbours: list[str]) -> bool:
+        return any(path in old and not old.keys().isdisjoint(neighbours) for old in self._base_lists)
+
+    def _are_in_step(self, files: FileList, other: FileList, path: str) -> bool:
+        """Whether the lists agree but for this file, and did not disagree on it before."""
+        shared = files.keys() & other.keys()
+        if len(shared) < max(
+            _MIN_PARALLEL, _MIN_OVERLAP * max(len(files), len(other) - len(self._relisted & other.keys() - shared))
+        ):
+            return False
+        # Variants of one library have a file of their own each, as for each instruction set.
+        own = [one for one in files.keys() - shared if _are_neighbours(one, path)]
+        theirs = [one for one in other.keys() - shared - self._relisted if _are_neighbours(one, path)]
+        beside = sum(_are_neighbours(one, path) for one in shared)
+        added = self._change.added
+        if (path in added and not added.isdisjoint(own)) or len(own) + len(theirs) > beside // 4:
+            return False
+        before = [path in old for old in self._base_lists if len(shared & old.keys()) >= _MIN_OVERLAP * len(shared)]
+        return len(set(before)) < 2 and (len(before) > 1 or path in self._change.added)
+
+    def _gets(self, entry: NamedFile, path: str) -> bool:
+        """Whether what uses the entry's list has the file from elsewhere."""
+        call = entry.call
+        target = self._head.graph.find(call.args[0].text, call.project)
+        takers = {call.args[0].text, *(link.name for link in target.links)} if target else {call.args[0].text}
+        return any(glob.matches(path) for glob in self._used_globs) or any(
+            one.path == path and one.call.args[0].text in takers and compatible(one.assumed, entry.assumed)
+            for one in self._head.named_files
+        )
+
+    def _speaks_for_folder(self, neighbours: list[str], path: str) -> bool:
+        folder, change = dirname(path), self._change
+        there = (f"{folder}/{name}".lstrip("/") for name in self._head.listing.children[folder])
+        old = [one for one in there if _are_neighbours(one, path) and one not in change.added and one != path]
+        return (
+            len(neighbours) >= _MIN_NEIGHBOURS and len(set(old).intersection(neighbours)) >= _MIN_SHARE * len(old) > 0
+        )
+
+    def _is_named(self, path: str) -> bool:
+        """Whether any CMake code may mean the file, be it in a comment, by its stem or by its folder."""
+        name, stem = basename(path), splitext(basename(path))[0]
+        spelled = re.compile(rf"(?<![\w-])(?:{re.escape(name)}|{re.escape(stem)}(?![./-]))(?!\w)")
+        folders = (one.path for one in self._head.named_files if one.need is Need.INSTALL_FOLDER)
+        old_name = path in self._change.renamed
+        return (
+            any(glob.may_match(path) for glob in self._used_globs)
+            or (path.endswith(HEADERS) and any(one is not None and path.startswith(one) for one in folders))
+            or any(
+                stem in script.text and (name in script.text if old_name else spelled.search(script.text))
+                for script in self._head.graph.scripts.values()
+            )
+        )
+
+    @cached_property
+    def _used_globs(self) -> list[Glob]:
+        """Not those that only feed a tool such as a formatter, or that list a whole folder for another purpose."""
+        calls = self._head.graph.calls_of("add_custom_target", "add_custom_command")
+        tools = {word.command for call in calls for word in call.args if not word.known}
+        listed = (one for one in self._head.named_files if one.need in _LISTED and one.call.name != "add_custom_target")
+        built = {word.command for one in listed if one.path is None for word in (one.word, *one.word.parts)}
+        return [
+            glob
+            for glob in self._head.globs
+            if glob.call.command in built or not (glob.call.command in tools or glob.word.text.endswith("/*"))
+        ]
+
+    def _is_included(self, path: str) -> bool:
+        """Whether a changed source or header includes it."""
+        changed = [one for one in self._change.changed - {path} if one.endswith((*SOURCES, *HEADERS))]
+        nearest = sorted(changed, key=lambda one: (dirname(one) != dirname(path), one))[:_MAX_READS]
+        include = re.compile(rf"""include\s*["<'](?:[^\n"<']*/)?{re.escape(basename(path))}[">']""")
+        return any(map(include.search, self._head.texts(nearest).values()))
+
+
+def _lists(tree: Snapshot) -> list[FileList]:
+    lists: defaultdict[Command, FileList] = defaultdict(dict)
+    for named in tree.named_files:
+        if named.path and named.need in _LISTED and named.call.project.role is Role.PROJECT and named.is_possible:
+            files = lists[named.spelling.command if named.word.parts else named.word.command]
+            if named.path not in files or named.need is Need.INSTALL:
+                files[named.path] = named
+    return list(lists.values())
+
+
+def _are_neighbours(one: str, other: str) -> bool:
+    return one.rpartition("/")[0] == other.rpartition("/")[0] and (
+        splitext(one)[1] == splitext(other)[1] or (one.endswith(HEADERS) and other.endswith(HEADERS))
+    )

@@ -1,0 +1,104 @@
+"""Questions that the names in a tree answer: what is there, what may be, and what is spelled alike."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+from posixpath import basename, commonpath, dirname, splitext
+
+from checks.source.cmake.files import ancestors
+from checks.tree import SourceTree, links_of
+
+_ALIKE = 0.85
+_MAX_COMPARED = 2000
+_VENDORED = re.compile(r"(?:^|/)(?:third[_-]?party|3rdparty|_?vendor(?:ed)?|extern(?:al)?|deps|node_modules)/")
+
+
+def is_vendored(path: str) -> bool:
+    return _VENDORED.search(path) is not None
+
+
+class Listing:
+    def __init__(self, tree: SourceTree) -> None:
+        self._tree = tree
+        self.files = tree.files
+        self.links = links_of(tree)
+
+    @cached_property
+    def children(self) -> dict[str, list[str]]:
+        """The names of the files directly in each folder."""
+        found = defaultdict(list)
+        for path in self.files:
+            folder, _, name = path.rpartition("/")
+            found[folder].append(name)
+        return dict(found)
+
+    @cached_property
+    def folders(self) -> set[str]:
+        inner = (*self.children, *map(dirname, self.links or ()))
+        return {"", *(above for folder in inner for above in ancestors(folder))}
+
+    def may_have(self, path: str) -> bool:
+        """Whether it is a file or a folder, or lies behind a symlink or in a submodule."""
+        return path in self.files or path in self.folders or self.is_linked(path)
+
+    def is_linked(self, path: str) -> bool:
+        links = self.links
+        return bool(links and any(above in links for above in ancestors(path)))
+
+    def gap(self, path: str) -> str:
+        """The shortest part of a missing path that is missing."""
+        return next((above for above in ancestors(path) if dirname(above) in self.folders), path)
+
+    def below(self, folder: str) -> Iterator[str]:
+        prefix = f"{folder}/".lstrip("/")
+        return (path for path in self.files if path.startswith(prefix))
+
+    def is_ignored(self, path: str) -> bool:
+        """Whether git is told to ignore it, as it is for what a script makes or downloads."""
+        texts = self._tree.read([name for above in ancestors(path) if (name := _ignore_file(above)) in self.files])
+        if not texts:
+            return False
+        from pathspec import GitIgnoreSpec  # Only a missing file pays for the import.
+
+        for name, text in texts.items():
+            inside = path.removeprefix(name.removesuffix(".gitignore"))
+            # Patterns come from the pull request, and one with many wildcards can take very long to match.
+            lines = [line for line in text.decode(errors="replace").splitlines() if line.count("*") < 5]
+            try:
+                spec = GitIgnoreSpec.from_lines(lines)
+            except ValueError:
+                return True
+            if spec.match_file(inside) or spec.match_file(f"{inside}/"):
+                return True
+        return False
+
+    def in_other_case(self, path: str) -> str | None:
+        return self._by_lower_case.get(path.lower())
+
+    def nearest(self, path: str) -> str | None:
+        """The file or folder that was most likely meant."""
+        from difflib import get_close_matches
+
+        folder, name = dirname(path), basename(path)
+        if other := self.in_other_case(path):
+            return other
+        beside = [*self.children.get(folder, ()), *(basename(one) for one in self.folders if dirname(one) == folder)]
+        stem, suffix = splitext(name)
+        # `a.h` is no stand-in for `a.c`, but `a.cpp` is.
+        beside = [one for one in beside[:_MAX_COMPARED] if splitext(one)[1][:2] == suffix[:2]]
+        same_stem = [one for one in beside if splitext(one)[0] == stem]
+        elsewhere = [one for one in (*self.files, *self.folders) if one.endswith(name) and basename(one) == name]
+        if elsewhere and not same_stem:
+            return min(elsewhere, key=lambda one: (-len(commonpath([one, path])), len(one), one))
+        stems = {splitext(one)[0]: one for one in sorted(beside)}
+        close = same_stem or [stems[one] for one in get_close_matches(stem[:200], stems, n=1, cutoff=_ALIKE)]
+        return f"{folder}/{close[0]}".lstrip("/") if close else None
+
+    @cached_property
+    def _by_lower_case(self) -> dict[str, str]:
+        return {path.lower(): path for path in (*self.files, *self.folders)}
+
+
+def _ignore_file(path: str) -> str:
+    return f"{dirname(path)}/.gitignore".lstrip("/")
