@@ -1,8 +1,9 @@
 """The package index as pip would see it: every configured index and find-links location, taken together."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
+from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,7 +18,7 @@ from checks.index.listing import ListedFile, read_local
 from checks.index.model import Contents, Environment, IndexedWheel, IndexFailure, PackageIndex, Release
 from checks.index.pip_config import PipConfig, read_pip_config
 from checks.index.releases import Project
-from checks.index.wheel_file import summarise
+from checks.index.wheel_file import read_checksums, summarise
 from checks.metadata import parse_requirements
 from checks.model import InputError, Progress, no_progress
 
@@ -99,10 +100,14 @@ class _Index:
     def requires(self, wheel: IndexedWheel) -> tuple[Requirement, ...]:
         return self._requirements(wheel)
 
-    def contents(self, wheel: IndexedWheel) -> Contents:
+    def contents(self, wheel: IndexedWheel, *, download_at_most: float = inf) -> Contents:
         path = urls.local_path(wheel.url)
-        summary = summarise(path, wheel.filename) if path else self._server().summary(wheel)
+        summary = summarise(path, wheel.filename) if path else self._server().summary(wheel, download_at_most)
         return Contents(summary.files, parse_requirements(summary.requires))
+
+    def checksums(self, wheel: IndexedWheel) -> Mapping[str, int]:
+        path = urls.local_path(wheel.url)
+        return read_checksums(path, wheel.filename) if path else self._server().checksums(wheel)
 
     def download(self, wheel: IndexedWheel) -> Path:
         return urls.local_path(wheel.url) or self._server().download(wheel)

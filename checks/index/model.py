@@ -1,6 +1,6 @@
 """What rules may ask of a package index. Importing this loads no network code."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Protocol
 
@@ -10,7 +10,16 @@ from packaging.version import Version
 
 from checks.index.environment import Environment
 
-__all__ = ["BudgetExceeded", "Contents", "Environment", "IndexFailure", "IndexedWheel", "PackageIndex", "Release"]
+__all__ = [
+    "BudgetExceeded",
+    "Contents",
+    "Environment",
+    "IndexFailure",
+    "IndexedWheel",
+    "NoRanges",
+    "PackageIndex",
+    "Release",
+]
 
 
 class IndexFailure(Exception):
@@ -19,6 +28,10 @@ class IndexFailure(Exception):
 
 class BudgetExceeded(IndexFailure):
     """The download would go over the budget."""
+
+
+class NoRanges(IndexFailure):
+    """The server does not serve parts of a file."""
 
 
 class IndexedWheel(Struct, frozen=True):
@@ -71,8 +84,14 @@ class PackageIndex(Protocol):
     def requires(self, wheel: IndexedWheel) -> tuple[Requirement, ...]:
         """The wheel's requirements; cheaper than `contents` where the index offers metadata files."""
 
-    def contents(self, wheel: IndexedWheel) -> Contents:
-        """The wheel's file list and requirements, read by HTTP range where that is offered."""
+    def contents(self, wheel: IndexedWheel, *, download_at_most: float = ...) -> Contents:
+        """The wheel's file list and requirements, read by HTTP range where that is offered.
+
+        Where it is not, the wheel is downloaded, or `NoRanges` is raised if it has more bytes than that.
+        """
+
+    def checksums(self, wheel: IndexedWheel) -> Mapping[str, int]:
+        """The CRC-32 of each member, read like `contents`. Few runs need them, so they are stored apart."""
 
     def download(self, wheel: IndexedWheel) -> Path:
         """The whole wheel, to be read only. It counts against the budget unless it is cached or local."""

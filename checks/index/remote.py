@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
+from math import inf
 from pathlib import Path
 from typing import TypeVar
 
@@ -13,9 +14,9 @@ import msgspec
 from checks.index import urls
 from checks.index.cache import DiskCache
 from checks.index.listing import HTML_TYPES, JSON_TYPE, ListedFile, Verifier, parse_page
-from checks.index.model import BudgetExceeded, IndexedWheel, IndexFailure
+from checks.index.model import BudgetExceeded, IndexedWheel, IndexFailure, NoRanges
 from checks.index.transport import Response, Transport, chunks, expect, read_body
-from checks.index.wheel_file import MAX_METADATA, RangeFile, Summary, summarise
+from checks.index.wheel_file import MAX_METADATA, RangeFile, Summary, read_checksums, summarise
 from checks.metadata import requires_dist
 from checks.model import Progress
 
@@ -29,8 +30,11 @@ _UNHASHED_SECONDS = 24 * 60 * 60
 _CONTENT_RANGE = re.compile(r"bytes (\d{1,18})-\d+/(\d{1,18})")
 
 
-class _NoRanges(Exception):
-    """The server does not serve parts of this file."""
+class _Whole(Exception):
+    """The server did not answer with the part that was asked for. `size` is that of the file, if it said."""
+
+    def __init__(self, size: float) -> None:
+        self.size = size
 
 
 class Remote:
@@ -79,16 +83,23 @@ class Remote:
 
         return self._cached(_key(wheel), "requires", _max_age(wheel), msgspec.json.Decoder(tuple[str, ...]), fetch)
 
-    def summary(self, wheel: IndexedWheel) -> Summary:
-        def fetch() -> Summary:
-            if self._find_download(wheel) is None:
-                with suppress(_NoRanges):
-                    size = wheel.size or self._range(wheel, 0, 1)[1]
-                    file = RangeFile(size, lambda start, end: self._range(wheel, start, end)[0])
-                    return summarise(file, wheel.filename)
-            return summarise(self.download(wheel), wheel.filename)
-
+    def summary(self, wheel: IndexedWheel, download_at_most: float = inf) -> Summary:
+        fetch = partial(self._read_directory, wheel, summarise, download_at_most)
         return self._cached(_key(wheel), "summary", _max_age(wheel), msgspec.json.Decoder(Summary), fetch)
+
+    def checksums(self, wheel: IndexedWheel) -> dict[str, int]:
+        fetch = partial(self._read_directory, wheel, read_checksums, inf)
+        return self._cached(_key(wheel), "checksums", _max_age(wheel), msgspec.json.Decoder(dict[str, int]), fetch)
+
+    def _read_directory(self, wheel: IndexedWheel, read: Callable[[Path | RangeFile, str], T], limit: float) -> T:
+        if self._find_download(wheel) is None:
+            try:
+                size = wheel.size or self._range(wheel, 0, 1)[1]
+                return read(RangeFile(size, lambda start, end: self._range(wheel, start, end)[0]), wheel.filename)
+            except _Whole as answer:
+                if answer.size > limit:
+                    raise NoRanges(f"the index does not serve parts of {wheel.filename}, which is large") from None
+        return read(self.download(wheel), wheel.filename)
 
     def download(self, wheel: IndexedWheel) -> Path:
         with self._downloading:
@@ -103,8 +114,7 @@ class Remote:
 
     def _save(self, wheel: IndexedWheel, response: Response, final_url: str) -> None:
         expect(response, final_url, 200, wheel.filename)
-        length = response.headers.get("Content-Length", "")
-        total = int(length) if length.isdecimal() else wheel.size or 0
+        total = _length(response) or wheel.size or 0
         self._require_budget(wheel, total)
         verifier = Verifier(wheel.digest, wheel.filename)
         with self._cache.writing(_key(wheel), wheel.filename) as file:
@@ -127,10 +137,11 @@ class Remote:
         def consume(response: Response, final_url: str) -> tuple[bytes, int]:
             served = _CONTENT_RANGE.fullmatch(response.headers.get("Content-Range", ""))
             if response.status != 206 or not served or int(served[1]) != start:
-                raise _NoRanges
+                # A refusal is left to the download, which names its cause.
+                raise _Whole((_length(response) or wheel.size or inf) if response.status < 400 else 0)
             data, size = read_body(response, end - start, f"a part of {wheel.filename}"), int(served[2])
             if len(data) != end - start or size != (wheel.size or size):
-                raise _NoRanges
+                raise _Whole(size)
             return data, size
 
         return self._transport.get(wheel.url, {"Range": f"bytes={start}-{end - 1}"}, consume)
@@ -146,6 +157,11 @@ class Remote:
         with suppress(IndexFailure), self._cache.writing(key, name) as file:
             file.write(msgspec.json.encode(value))
         return value
+
+
+def _length(response: Response) -> int:
+    length = response.headers.get("Content-Length", "")
+    return int(length) if length.isdecimal() else 0
 
 
 def _key(wheel: IndexedWheel) -> tuple[str, str]:

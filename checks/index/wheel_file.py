@@ -4,7 +4,8 @@ import io
 import re
 import zipfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from msgspec import Struct
@@ -68,13 +69,24 @@ class RangeFile(io.RawIOBase):
 
 
 def summarise(source: Path | RangeFile, filename: str) -> Summary:
+    with _opened(source, filename) as archive:
+        files = tuple(name for name in archive.namelist() if not name.endswith("/"))
+        metadata = next(filter(_METADATA.fullmatch, files), None)
+        if metadata is None:
+            raise zipfile.BadZipFile("it has no METADATA")
+        with archive.open(metadata) as member:
+            return Summary(files, requires_dist(member.read(MAX_METADATA)))
+
+
+def read_checksums(source: Path | RangeFile, filename: str) -> dict[str, int]:
+    with _opened(source, filename) as archive:
+        return {member.filename: member.CRC for member in archive.infolist() if not member.is_dir()}
+
+
+@contextmanager
+def _opened(source: Path | RangeFile, filename: str) -> Iterator[zipfile.ZipFile]:
     try:
         with zipfile.ZipFile(source) as archive:
-            files = tuple(name for name in archive.namelist() if not name.endswith("/"))
-            metadata = next(filter(_METADATA.fullmatch, files), None)
-            if metadata is None:
-                raise zipfile.BadZipFile("it has no METADATA")
-            with archive.open(metadata) as member:
-                return Summary(files, requires_dist(member.read(MAX_METADATA)))
+            yield archive
     except (zipfile.BadZipFile, zlib.error, OSError, EOFError, ValueError, RuntimeError) as error:
         raise IndexFailure(f"{filename} is not a readable wheel: {error}") from None

@@ -41,7 +41,7 @@ def check_wheels(
     `base_names` are the file names of base wheels that were not read.
     """
     base = base or WheelBatch()
-    scan = Scan(config, index, progress, deep=deep)
+    scan = Scan(config, index, progress, deep=deep, head=head.wheels, base=base.wheels)
     modelled = [wheel for wheel in head.wheels if modelled_platforms(wheel)]
     unchecked = [*head.unchecked, *(replace(item, what=f"on the base, {item.what}") for item in base.unchecked)]
     for wheel in head.wheels:

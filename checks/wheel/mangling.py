@@ -3,8 +3,10 @@
 import re
 
 # A vtable, type information or guard variable belongs to the name that follows.
-_ITANIUM_START = re.compile(r"_Z(T[VIST]|GV)?(N[rVK]*[RO]?)?L?")
-_LENGTH = re.compile(r"(B?)([1-9][0-9]{0,3})")
+_ITANIUM_START = re.compile(r"_Z(T[VIST]|GV|GR)?Z?(N[rVK]*[RO]?)?L?")
+_STATIC_VARIABLE = re.compile(r".*E[1-9][0-9]?([A-Za-z_]\w*)$")
+# `L` marks internal linkage.
+_LENGTH = re.compile(r"L?(B?)([1-9][0-9]{0,3})")
 _MSVC = re.compile(r"\?(\w+(?:@\w+)*)@@")
 
 
@@ -18,7 +20,19 @@ def qualified_name(symbol: str) -> str:
         return symbol
     parts, end = _components(symbol, start.end(), nested=bool(start[2]))
     is_whole = not start[2] or symbol.startswith("E", end)
-    return "::".join(parts) if is_whole and not start[1] else ""
+    return "::".join(parts) if is_whole and not start[1] and not symbol.startswith("_ZZ") else ""
+
+
+def own_name(symbol: str) -> str:
+    """Like `qualified_name`, with a function's static variables too, and without parameters or template arguments."""
+    if symbol.startswith("?"):
+        return qualified_name(symbol)
+    start = _ITANIUM_START.match(symbol)
+    if start is None or start[1]:
+        return "" if start else symbol
+    parts, _ = _components(symbol, start.end(), nested=bool(start[2]))
+    variable = _STATIC_VARIABLE.search(symbol) if symbol.startswith("_ZZ") else None
+    return "::".join([*parts, variable[1]] if variable else parts)
 
 
 def family(symbol: str) -> str:

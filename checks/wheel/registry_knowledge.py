@@ -19,6 +19,8 @@ class Registry(Table, frozen=True):
 
 class Knowledge(Table, frozen=True):
     not_registries: Globs
+    per_library_namespaces: Globs
+    variant_words: Globs
     plugin_names: Globs
     runtime_names: Globs
     registry: tuple[Registry, ...]

@@ -32,14 +32,16 @@ def copies(inspection: Inspection, tables: Iterable[RegistryTable]) -> Iterator[
             configured = _configured(inspection, table)
             owner = configured or _owner(inspection, table).binary
             name = distinct_name(owner, inspection.installation.distinct)
-            is_for_linking = owner.kind is Kind.LIBRARY and (configured or _is_runtime(inspection, owner))
-            fix = registry.fix or (link_the_owner(name) if is_for_linking else make_an_owner())
+            fix = registry.fix or fix_for(inspection, owner, is_configured=configured is not None)
         yield from (Copy(table, holder, name, fix) for holder in table.holders if holder.binary is not owner)
 
 
-def _is_runtime(inspection: Inspection, library: Binary) -> bool:
-    is_linked = library.path in inspection.installation.users
-    return is_meant_for_linking(stem(library.path), inspection.wheel.project, is_linked=is_linked)
+def fix_for(inspection: Inspection, owner: Binary, *, is_configured: bool = False) -> str:
+    is_linked = owner.path in inspection.installation.users
+    is_runtime = is_configured or is_meant_for_linking(stem(owner.path), inspection.wheel.project, is_linked=is_linked)
+    if is_runtime and owner.kind is Kind.LIBRARY:
+        return link_the_owner(distinct_name(owner, inspection.installation.distinct))
+    return make_an_owner()
 
 
 def _configured(inspection: Inspection, table: RegistryTable) -> Binary | None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from checks.model import Finding, Severity, code
 from checks.rules.duplicate_registry.ownership import copies
+from checks.rules.duplicate_registry.wording import SPLIT, suggested_entry
 from checks.rules.wheel_wording import listed_symbols
 from checks.wheel.mangling import qualified_name
 from checks.wheel.subjects.inspection import Inspection
@@ -21,7 +22,6 @@ def check(inspection: Inspection) -> Iterator[Finding]:
             identity=name,
             summary=f"More than one library defines {code(name)}, which looks like a registry",
             message=f"It exports {listed_symbols([symbol])}, as {copy.owner_name} does, and another file imports it. "
-            "If it fills a table, each copy has its own.",
-            fix=f"Keep one definition, in a shared library. A {code('[[registry]]')} entry in the config makes this "
-            f"an error; an {code('[[ignore]]')} entry silences it.",
+            + SPLIT,
+            fix=f"{copy.fix} {suggested_entry(symbol)}",
         )

@@ -44,13 +44,13 @@ def find_registries(installation: Installation, configured: Sequence[config.Regi
     registries = [*map(_from_config, configured), *(one for one in knowledge().registry if one.name not in names)]
     entry_words = {word for registry in registries for word in _search_words(registry)}
     words = [_GENERIC_WORD, *(word for word in entry_words if _GENERIC_WORD not in word)]
-    libraries = _loadable_together(installation.distinct)
+    libraries = loadable_together(installation.distinct)
     users = {binary.path: len(installation.users.get(binary.path, ())) for binary in libraries}
     known: defaultdict[tuple[Registry, str], dict[str, Holder]] = defaultdict(dict)
     generic: defaultdict[str, list[Holder]] = defaultdict(list)
     for binary in libraries:
         strong = binary.exports.containing(*words)
-        for symbol in (*strong, *binary.weak_exports.containing(*words)):
+        for symbol in (*strong, *binary.weak_exports.containing(*words), *binary.hidden_data.containing(*words)):
             if any(word in symbol for word in entry_words) and (entry := _entry_point(symbol, registries)):
                 known[entry].setdefault(binary.path, Holder(binary, symbol, users[binary.path]))
         for symbol in strong:
@@ -78,7 +78,7 @@ def _search_words(registry: Registry) -> list[str]:
     return [max(re.split(r"::|\*", glob), key=len) for glob in registry.symbols]
 
 
-def _loadable_together(binaries: Iterable[Binary]) -> list[Binary]:
+def loadable_together(binaries: Iterable[Binary]) -> list[Binary]:
     """A process loads one library of each SONAME, and one build of each module."""
     chosen: dict[str, Binary] = {}
     for binary in binaries:

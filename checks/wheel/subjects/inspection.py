@@ -10,6 +10,7 @@ from checks.wheel.facts import File, Wheel
 from checks.wheel.load.binding import Binding
 from checks.wheel.load.installation import Installation
 from checks.wheel.load.registries import Registries, find_registries
+from checks.wheel.providers.neighbours import Neighbours, find_neighbours
 from checks.wheel.providers.resolution import Provider, ProviderKind, find_providers
 from checks.wheel.providers.undefined import Undefined, find_undefined
 from checks.wheel.read.reader import unread_members
@@ -20,6 +21,7 @@ from checks.wheel.tags import parse_filename
 
 if TYPE_CHECKING:
     from checks.index.walk import MissingWheel
+    from checks.wheel.providers.required import ReplacedLibrary
     from checks.wheel.providers.symbols import MissingSymbols
 
 _NO_INDEX = Unchecked(
@@ -62,6 +64,22 @@ class Inspection(WheelSubject):
         providers, unchecked = find_providers(self.installation, self.config.dependency, self._scan.file_lists)
         self.unchecked += unchecked
         return providers
+
+    @cached_property
+    def neighbours(self) -> Neighbours:
+        """The wheels that are installed beside this one: its direct requirements, and the build's other projects."""
+        build = self._scan.base if self.is_base else self._scan.head
+        return find_neighbours(self.installation, build, self._scan.required_wheels)
+
+    @cached_property
+    def replaced_libraries(self) -> Sequence["ReplacedLibrary"]:
+        """Needed libraries that a requirement shipped, and whose version is another in its newest release."""
+        misses = [provider.miss for provider in self.provided_by(ProviderKind.NOTHING)]
+        if not misses or self._scan.required_wheels is None:
+            return ()
+        replaced, unchecked = self._scan.required_wheels.replaced(self.installation, misses)
+        self.unchecked += unchecked
+        return replaced
 
     def provided_by(self, *kinds: ProviderKind) -> list[Provider]:
         return [provider for provider in self.providers if provider.kind in kinds]

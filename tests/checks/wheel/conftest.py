@@ -1,8 +1,11 @@
+import os
 from itertools import count
 
 import pytest
 
+from checks.index.client import open_index
 from tests.checks.wheel.support import check
+from tests.support.package_index import serve_index
 from tests.support.wheels import wheel
 
 
@@ -21,3 +24,18 @@ def judge(make):
         return check(make(members, **options), config=config, deep=deep, index=index)
 
     return report
+
+
+@pytest.fixture
+def published(tmp_path, monkeypatch):
+    """Put a wheel on a loopback index, if members are given, and open that index afresh."""
+    monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
+    with serve_index(tmp_path / "published") as server:
+
+        def publish(members=None, name="dep", **options):
+            if members is not None:
+                publish.last = wheel(server.folder, members, name=name, **options)
+            return open_index(index_url=server.url, budget=10**9)
+
+        publish.server = server
+        yield publish

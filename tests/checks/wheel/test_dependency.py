@@ -30,7 +30,11 @@ def exporting(name):
 
 
 def levels(report):
-    return [finding[:2] for finding in brief(report)]
+    return [finding[:2] for finding in brief(report) if finding[0] != "loose-abi-pin"]
+
+
+def unread(report):
+    return [item for item in report.unchecked if "dependency" in item.checks]
 
 
 @pytest.mark.parametrize(
@@ -62,7 +66,7 @@ def levels(report):
 def test_the_table_of_providers(judge, name, requires, config, expected):
     report = judge({EXTENSION: elf(needs=name)}, requires=requires, config=config)
     assert levels(report) == ([expected] if expected else [])
-    assert not report.unchecked
+    assert not unread(report)
 
 
 def test_an_optional_part_is_a_warning_and_the_only_library_an_error(judge):
@@ -89,7 +93,7 @@ def test_an_optional_part_is_a_warning_and_the_only_library_an_error(judge):
 def test_offline_a_search_path_into_a_requirement_is_trusted_and_said_to_be(judge, requirement, entry, presumed):
     report = judge({EXTENSION: elf(needs="libacme.so", runpath=entry)}, requires=[requirement])
     assert levels(report) == ([] if presumed else [UNPROVIDED])
-    assert [item.blocking for item in report.unchecked] == ([False] if presumed else [])
+    assert [item.blocking for item in unread(report)] == ([False] if presumed else [])
 
 
 def test_a_package_of_the_table_may_have_gained_a_library(judge):
@@ -171,7 +175,7 @@ def test_other_providers_are_read_from_the_index(judge, served, requirement, con
     requires = [requirement.format(served.origin)]
     report = judge({EXTENSION: elf(needs="libacme.so")}, requires=requires, config=config, index=index_of(served))
     assert levels(report) == ([expected] if expected else [])
-    assert not report.unchecked
+    assert not unread(report)
 
 
 def test_a_file_list_overrules_a_search_path(judge, served):
@@ -180,7 +184,8 @@ def test_a_file_list_overrules_a_search_path(judge, served):
 
 
 def test_the_index_is_left_alone_when_the_table_answers(judge, served):
-    judge({EXTENSION: elf(needs="libc10.so")}, requires=["torch", "acme"], index=index_of(served))
+    config = 'disable = ["duplicate-registry"]'
+    judge({EXTENSION: elf(needs="libc10.so")}, requires=["torch", "acme"], config=config, index=index_of(served))
     assert served.requests == []
 
 
@@ -190,7 +195,7 @@ def test_a_failing_index_is_neither_a_pass_nor_a_fault_nor_a_fix(make, served):
     unknown, faulty = make(members, requires=["acme"]), make(members)
     report = check(unknown, faulty, index=index_of(served))
     assert (report.findings, decide(report)) == ((), "incomplete")
-    assert "libacme.so" in report.unchecked[0].what
+    assert "libacme.so" in unread(report)[0].what
     assert statuses(check(faulty, unknown, index=index_of(served))) == [(EXTENSION, "unclassified")]
 
 
@@ -201,7 +206,7 @@ def test_a_failing_index_is_neither_a_pass_nor_a_fault_nor_a_fix(make, served):
 def test_offline_a_library_named_after_a_requirement_is_taken_to_be_its(judge, library, requirement, presumed):
     report = judge({EXTENSION: elf(needs=library)}, requires=[requirement])
     assert levels(report) == ([] if presumed else [UNPROVIDED])
-    assert [item.blocking for item in report.unchecked] == ([False] if presumed else [])
+    assert [item.blocking for item in unread(report)] == ([False] if presumed else [])
 
 
 @pytest.mark.parametrize(

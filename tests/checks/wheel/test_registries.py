@@ -104,7 +104,7 @@ def test_a_wheel_that_requires_torch_may_not_hold_a_dispatcher(judge):
 def test_an_unknown_registry_is_suspected_if_imported_and_an_error_once_configured(judge):
     members = {"pkg/liba.so": elf(CODECS), "pkg/libb.so": elf(CODECS + "char padding[99999] = {1};")}
     assert brief(judge(members)) == []
-    members[EXTENSION] = elf(CODEC_USER)
+    members[EXTENSION] = elf(CODEC_USER, needs="liba.so", rpath="$ORIGIN")
     assert brief(judge(members)) == [("suspected-registry", "warning", "acme::register_codec")]
     config = '[[registry]]\nname = "codec table"\nsymbol = "acme::register_codec"\nowner = "pkg/liba.so"'
     [finding] = judge(members, config=config).findings

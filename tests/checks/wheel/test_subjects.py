@@ -82,6 +82,6 @@ def test_a_set_has_the_wheels_that_no_pair_has(make, only_rule):
 def test_a_fact_that_no_rule_asks_for_is_not_worked_out(make, only_rule):
     """Offline, the provider of this library can only be presumed, which is said."""
     path = make({EXTENSION: elf(needs="libacme.so", runpath="$ORIGIN/../acme")}, requires=["acme"])
-    assert len(check(path).unchecked) == 1
+    assert check(path).unchecked
     only_rule(Input.WHEEL, lambda inspection: ())
     assert check(path).unchecked == ()

@@ -1,0 +1,68 @@
+"""`file-clash`: two wheels that install a file at the same path."""
+
+import posixpath
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from checks.knowledge import matches
+from checks.model import Finding, Severity, Unchecked, code
+from checks.rules.duplicate_registry.uncompared import uncompared
+from checks.wheel.clash_knowledge import knowledge
+from checks.wheel.filenames import looks_like_library, unversioned_path
+from checks.wheel.providers.neighbours import Neighbour
+from checks.wheel.subjects.inspection import Inspection
+
+# Two variants of one package may share thousands of paths.
+_FILES_NAMED = 10
+
+
+def check(inspection: Inspection) -> Iterator[Finding | Unchecked]:
+    yield from uncompared(inspection)
+    for neighbour in inspection.neighbours.found:
+        if not neighbour.requires_us:
+            yield from _clashes(inspection, neighbour)
+
+
+def combine(findings: Sequence[Finding], _: Inspection) -> Iterator[Finding]:
+    """A few files of each kind of clash, libraries first."""
+    named: Counter[object] = Counter()
+    for finding in sorted(findings, key=lambda one: (not looks_like_library(one.path or ""), one.path)):
+        kind = (finding.subject, finding.status, finding.severity)
+        named[kind] += 1
+        if named[kind] <= _FILES_NAMED:
+            yield finding
+
+
+def _clashes(inspection: Inspection, neighbour: Neighbour) -> Iterator[Finding]:
+    if not neighbour.shared_paths:
+        return
+    package = code(neighbour.project)
+    other = f"the requirement {package}" if neighbour.is_required else f"{package}, from the same build"
+    paths = (*inspection.files, *neighbour.files)
+    filled = {posixpath.dirname(unversioned_path(path)) for path in paths if not _is_init(path)}
+    for path, is_same in neighbour.shared_paths.items():
+        # Each part of an old-style namespace package has to bring this file.
+        marks_namespace = _is_init(path) and posixpath.dirname(unversioned_path(path)) not in filled
+        if is_same and _is_init(path):
+            continue
+        if is_same:
+            severity, effect = Severity.NOTE, "The bytes are the same, but uninstalling either package removes it."
+        else:
+            is_stray = matches(unversioned_path(path), knowledge().stray_files)
+            is_certain = neighbour.is_required and not (marks_namespace or is_stray)
+            severity = Severity.ERROR if is_certain else Severity.WARNING
+            effect = "The bytes differ: whichever is installed last wins, and uninstalling either removes the file."
+        yield inspection.finding(
+            "file-clash",
+            path,
+            severity,
+            subject=neighbour.project,
+            identity=neighbour.project,
+            summary=f"The wheel installs over files of {other}",
+            message=f"{package} has a file at this path too ({len(neighbour.shared_paths):,} shared in all). {effect}",
+            fix="Ship each file in one wheel only, or give the two wheels folders of their own.",
+        )
+
+
+def _is_init(path: str) -> bool:
+    return posixpath.basename(path) in ("__init__.py", "__init__.pyi", "py.typed")
