@@ -24,11 +24,12 @@ def check(inspection: Inspection) -> Iterator[Finding]:
     installation = inspection.installation
     fatal, alternatives = _fatal_names(installation, providers), _alternatives(providers)
     placeholders = {path.rpartition("/")[2]: path for path in installation.wheel.placeholders}
+    gone = _gone(inspection)
     for provider in providers:
         miss, root = provider.miss, provider.miss.load.root
         is_driver = provider.kind is ProviderKind.DRIVER
-        is_essential = miss.name in fatal if root.kind is Kind.LIBRARY else inspection.matters(root)
-        dropped = _on_base(inspection, miss)
+        dropped = gone.get(stable_name(miss.name.lower()))
+        is_essential = (miss.name in fatal or dropped) if root.kind is Kind.LIBRARY else inspection.matters(root)
         severity, outcome = Severity.WARNING, f"On a machine without it, {failure(root)}."
         if miss.need.optional:
             severity, outcome = Severity.NOTE, "It is loaded only on demand, so only the calls into it fail."
@@ -56,13 +57,16 @@ def check(inspection: Inspection) -> Iterator[Finding]:
             fix=fix,
         )
     yield from _fallbacks(inspection)
-    yield from _redistributable(inspection)
+    yield from _redistributable(inspection, gone)
 
 
-def _on_base(inspection: Inspection, miss: Miss) -> Binary | None:
-    """The base's copy of the library."""
-    name, binaries = stable_name(miss.name.lower()), inspection.base.installation.distinct if inspection.base else ()
-    return next((binary for binary in binaries if stable_name(binary.name.lower()) == name), None)
+def _gone(inspection: Inspection) -> dict[str, Binary]:
+    """The base's libraries of which the head has no version, by stable name."""
+    if inspection.base is None:
+        return {}
+    kept = {stable_name(binary.name.lower()) for binary in inspection.wheel.binaries}
+    had = {stable_name(binary.name.lower()): binary for binary in inspection.base.installation.distinct}
+    return {name: binary for name, binary in had.items() if name not in kept}
 
 
 def _restore(dropped: Binary) -> str:
@@ -139,12 +143,12 @@ def _fallbacks(inspection: Inspection) -> Iterator[Finding]:
         )
 
 
-def _redistributable(inspection: Inspection) -> Iterator[Finding]:
+def _redistributable(inspection: Inspection, gone: dict[str, Binary]) -> Iterator[Finding]:
     """Once for the wheel, since nearly every C++ file in it needs the same, unless the base spared its users this."""
     misses = []
     for provider in inspection.provided_by(ProviderKind.REDISTRIBUTABLE):
         miss = provider.miss
-        dropped = None if miss.need.optional else _on_base(inspection, miss)
+        dropped = None if miss.need.optional else gone.get(stable_name(miss.name.lower()))
         if dropped is None:
             misses.append(miss)
             continue

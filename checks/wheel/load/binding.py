@@ -107,7 +107,7 @@ class Binding:
             lacking = (s for s in symbols if names.isdisjoint(one.name.lower() for one in self.exporters.get(s, ())))
             if unmet := frozenset(lacking):
                 optional = all(need.optional for need in asker.needed if need.name == name)
-                yield Unbound(asker, self._linkage.root_of(asker), unmet, library=library, optional=optional)
+                yield Unbound(asker, self.installation.root_of(asker), unmet, library=library, optional=optional)
 
     def _answering(self, library: Binary) -> set[str] | None:
         """Its file name and those of the libraries that it re-exports; None if one of those is not in the wheel.

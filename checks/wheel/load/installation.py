@@ -62,6 +62,14 @@ class Installation:
             seen |= fresh
         return bool(self._own_libraries) and self._own_libraries <= seen
 
+    def root_of(self, binary: Binary) -> Binary:
+        """A file for which it is loaded: an extension if there is one."""
+        return self._first_roots.get(binary.path, binary)
+
+    @cached_property
+    def _first_roots(self) -> dict[str, Binary]:
+        return {one.path: root for root in reversed(self.linkage.roots) for one in self.linkage.scope(root)}
+
     @cached_property
     def _run_by_commands(self) -> set[str]:
         programs = essential_programs(self.wheel)

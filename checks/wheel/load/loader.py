@@ -81,9 +81,6 @@ class Linkage(Struct, frozen=True):
                     found.append(other)
         return found
 
-    def root_of(self, binary: Binary) -> Binary:
-        return next((root for root in self.roots if any(one is binary for one in self.scope(root))), binary)
-
 
 class _Walk(Struct):
     loads: list[Load]

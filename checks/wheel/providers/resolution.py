@@ -14,7 +14,7 @@ from checks.knowledge import matches
 from checks.model import Unchecked, code
 from checks.phrases import and_more
 from checks.platform import System
-from checks.wheel.binary import Kind
+from checks.wheel.binary import Format, Kind
 from checks.wheel.filenames import abi_tag
 from checks.wheel.knowledge import knowledge
 from checks.wheel.load.installation import Installation
@@ -114,6 +114,9 @@ class _Finder:
         if _is_searched(miss) or miss.need.name in knowledge().torch.install_names:
             provider = self._from_torch(miss) or self._from_nvidia(miss)
         is_shipped = miss.meant is not None and miss.meant.name == miss.name
+        # Windows goes on to System32, which may have a copy.
+        if miss.asker.format is Format.PE and matches(miss.name, (*knowledge().drivers, *knowledge().redistributable)):
+            is_shipped = False
         if is_shipped and not (provider and provider.kind is ProviderKind.REQUIREMENT):
             return Provider(miss, ProviderKind.OUT_OF_REACH)
         if provider is None and matches(miss.name, knowledge().drivers):

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 from functools import cached_property
+from itertools import islice
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -46,10 +48,16 @@ class Undefined(Struct, frozen=True):
     is_certain: bool = False
 
 
+class _Verdict(NamedTuple):
+    cause: Cause
+    source: str = ""
+    is_certain: bool = False
+
+
 def find_undefined(binding: Binding, base: Binding | None) -> list[Undefined]:
     judge = _Judge(binding, base)
     return [
-        *(found for unbound in binding.unbound for found in judge.judge(unbound)),
+        *(found for unbound in binding.unbound for found in islice(judge.judge(unbound), _SYMBOLS_AT_MOST)),
         *_bound_to_libc(binding.installation),
     ]
 
@@ -60,7 +68,7 @@ def _bound_to_libc(installation: Installation) -> Iterator[Undefined]:
         if all(need.name != "libm.so.6" for need in binary.needed):
             for group in binary.imports:
                 for symbol in sorted(group.symbols.among(libc().libm)) if group.library == "libc.so.6" else ():
-                    yield Undefined(symbol, binary, installation.linkage.root_of(binary), Cause.OUTSIDE, "libm")
+                    yield Undefined(symbol, binary, installation.root_of(binary), Cause.OUTSIDE, "libm")
 
 
 class _Judge:
@@ -69,30 +77,26 @@ class _Judge:
         self._system = self._installation.platform.system
 
     def judge(self, unbound: Unbound) -> Iterator[Undefined]:
-        outside = self._outside(unbound)
-        is_closed = outside is not None and all(exporter.complete for exporter in outside)
-        must_load = self._must_load(unbound)
-        found = 0
+        outside, must_load = self._outside(unbound), self._must_load(unbound)
         for symbol in sorted(unbound.symbols):
-            is_open = outside is None or any(exporter.may_export(symbol) for exporter in outside)
-            lost = self._lost.get(symbol) if not (is_open and is_closed) else None
-            if unbound.library:
-                verdict = (Cause.LOST, lost, True) if lost else (Cause.NOT_IN_LIBRARY, unbound.library.path, True)
-            elif is_open:
-                if not lost or self._has_new_link(unbound) or is_runtime(symbol):
-                    continue
-                verdict = (Cause.LOST, lost, False)
-            elif answer := self._searched(unbound, symbol, lost):
-                verdict = (answer[0], answer[1], answer[2] and (is_closed or bool(lost)))
-            else:
-                continue
-            cause, source, is_certain = verdict
-            is_needed = must_load or (cause is Cause.LOST and unbound.root.kind is Kind.LIBRARY)
-            yield Undefined(
-                symbol, unbound.asker, unbound.root, cause, source, is_certain and is_needed and not unbound.optional
-            )
-            if (found := found + 1) == _SYMBOLS_AT_MOST:
-                return
+            if verdict := self._verdict(unbound, symbol, outside):
+                is_lost_to_library = verdict.cause is Cause.LOST and unbound.root.kind is Kind.LIBRARY
+                is_certain = verdict.is_certain and (must_load or is_lost_to_library) and not unbound.optional
+                yield Undefined(symbol, unbound.asker, unbound.root, verdict.cause, verdict.source, is_certain)
+
+    def _verdict(self, unbound: Unbound, symbol: str, outside: list[Exporter] | None) -> _Verdict | None:
+        lost = self._lost.get(symbol)
+        if unbound.library:
+            return _Verdict(Cause.LOST if lost else Cause.NOT_IN_LIBRARY, lost or unbound.library.path, True)
+        is_closed = outside is not None and all(exporter.complete for exporter in outside)
+        if (unlinked := self._unlinked(unbound, symbol)) and not is_runtime(symbol):
+            return _Verdict(Cause.NOT_LINKED, unlinked.path, is_closed and not self._has_new_link(unbound))
+        if outside is None or any(exporter.may_export(symbol) for exporter in outside):
+            if lost and not (is_closed or is_runtime(symbol) or self._has_new_link(unbound)):
+                return _Verdict(Cause.LOST, lost)
+            return None
+        verdict = self._searched(unbound, symbol, lost)
+        return verdict if verdict is None or is_closed or lost else verdict._replace(is_certain=False)
 
     def _outside(self, unbound: Unbound) -> list[Exporter] | None:
         """What the outside libraries in scope export; None if that may be anything."""
@@ -114,27 +118,30 @@ class _Judge:
         is_opened = unbound.library is not None or root.path in installation.wheel.preloads
         return is_opened and installation.is_essential([unbound.asker.path])
 
-    def _searched(self, unbound: Unbound, symbol: str, lost: str | None) -> tuple[Cause, str, bool] | None:
+    def _searched(self, unbound: Unbound, symbol: str, lost: str | None) -> _Verdict | None:
         """For an import that names no library and that no outside library in scope has."""
         is_global = self._installation.wheel.loading.is_global
-        if self._system is System.MACOS:
-            # Every process has the C++ runtime.
-            if is_runtime(symbol) and symbol not in libc():
-                return None
-        elif symbol in libc():
+        if symbol in libc():
             return self._of_libc(unbound, symbol)
+        # On macOS every process has the C++ runtime.
+        if self._system is System.MACOS and is_runtime(symbol):
+            return None
+        # The C library has further reserved names on other processors, and only glibc gives them a version.
+        is_reserved = symbol.startswith("__") and self._installation.platform.architecture != "x86_64"
+        if is_reserved and self._system is System.MUSL:
+            return None
         if elsewhere := self._binding.exporters.get(symbol):
             # What Python loads on macOS is global, and a plugin's host is loaded before it.
             if is_global or self._system is System.MACOS or unbound.root.kind is Kind.LIBRARY:
                 return None
             is_library = elsewhere[0].kind is Kind.LIBRARY
-            return (
+            return _Verdict(
                 Cause.NOT_LINKED,
                 elsewhere[0].path,
                 is_library and unbound.asker.path not in self._binding.bound_somewhere,
             )
         if lost:
-            return Cause.LOST, lost, True
+            return _Verdict(Cause.LOST, lost, True)
         requirements = self._installation.requirements
         possible = (one for one in exporters().library if self._system is System.MACOS or not one.macos_only)
         if known := next((exporter for exporter in possible if exporter.is_known_for(symbol)), None):
@@ -142,30 +149,40 @@ class _Judge:
                 return None
             # Python may link the others, or a requirement may have loaded them.
             is_global = is_global or any(exporter.package in requirements for exporter in exporters().library)
-            return Cause.OUTSIDE, known.name, known.cxx_runtime and not is_global
-        # The C library has further reserved names on other processors.
-        is_reserved = symbol.startswith("__") and self._installation.platform.architecture != "x86_64"
+            return _Verdict(Cause.OUTSIDE, known.name, known.cxx_runtime and not is_global)
         is_borrowed = any(is_named_after(family(symbol), package) for package in requirements)
-        return Cause.NOWHERE, "", not (is_global or is_reserved or is_borrowed)
+        return _Verdict(Cause.NOWHERE, "", not (is_global or is_reserved or is_borrowed))
 
-    def _of_libc(self, unbound: Unbound, symbol: str) -> tuple[Cause, str, bool] | None:
+    def _of_libc(self, unbound: Unbound, symbol: str) -> _Verdict | None:
         """Python itself links libc, libm, libdl, libpthread and libutil."""
         floor = self._installation.platform.floor
-        if self._system is System.MUSL:
-            return None if symbol in libc().musl else (Cause.NOWHERE, "", False)
+        if self._system is not System.GLIBC:
+            # A later release may have it.
+            return None if self._system is System.MUSL and symbol in libc().musl else _Verdict(Cause.NOWHERE)
         if symbol in libc().libm:
             return None
         if (added := libc().added.get(symbol)) is None:
-            return Cause.NOWHERE, "", False
+            return _Verdict(Cause.NOWHERE)
         if floor is None:
             return None
         # Before 2.17 the clock functions were in librt.
         if added > floor and not (symbol.startswith("clock_") and "librt.so.1" in unbound.outside):
-            return Cause.NEWER_LIBC, "{}.{}".format(*added), False
+            return _Verdict(Cause.NEWER_LIBC, "{}.{}".format(*added))
         for library, names in exporters().moved.items():
             if floor < _MERGED and library not in unbound.outside and fits(symbol, names):
-                return Cause.OUTSIDE, library.partition(".")[0], False
+                return _Verdict(Cause.OUTSIDE, library.partition(".")[0])
         return None
+
+    def _unlinked(self, unbound: Unbound, symbol: str) -> Binary | None:
+        """A shipped file that has the symbol, and that the asker linked on the base. Made global, it needs no link."""
+        if self._installation.wheel.loading.is_global or self._system is System.MACOS:
+            return None
+        asker, files = stable_name(unbound.asker.name), self._binding.exporters.get(symbol, ())
+        return next((one for one in files if (asker, stable_name(one.name)) in self._dropped_links), None)
+
+    @cached_property
+    def _dropped_links(self) -> set[tuple[str, str]]:
+        return _links(self._base.installation) - _links(self._installation) if self._base else set()
 
     def _has_new_link(self, unbound: Unbound) -> bool:
         """The symbol may have moved to a new outside library, or the library that had it is reported as missing."""
@@ -189,6 +206,11 @@ class _Judge:
             for binary in self._base.installation.distinct
             for symbol in binary.exports.among(symbols)
         }
+
+
+def _links(installation: Installation) -> set[tuple[str, str]]:
+    reached = installation.linkage.reached
+    return {(stable_name(path), stable_name(one.name)) for path, named in reached.items() for one in named.values()}
 
 
 def _has_flat_namespace(binary: Binary) -> bool:

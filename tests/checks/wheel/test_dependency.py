@@ -229,6 +229,8 @@ def test_the_redistributable_is_an_error_if_the_base_shipped_it(make):
     bare = make(module, platform="win_amd64")
     whole = make({**module, "pkg/msvcp140.dll": dll(exporting("provided0"))}, platform="win_amd64")
     assert (*UNPROVIDED, "MSVCP140.dll") in brief(check(bare, whole))
+    astray = make({**module, "pkg/bin/msvcp140.dll": dll(exporting("provided0"))}, platform="win_amd64")
+    assert levels(check(astray, astray)) == [("unprovided-library", "warning")]
     assert levels(check(bare, bare)) == [("unprovided-library", "warning")]
 
 

@@ -1,4 +1,4 @@
-"""Random library graphs, with symbols dropped, hidden and moved: our loader model against the real `dlopen` of glibc and of musl.
+"""Random library graphs with dropped, hidden and moved symbols: our model against the `dlopen` of glibc and musl.
 
 `WHEELTAPPER_GRAPHS=2000 pytest -s tests/checks/wheel/test_differential.py` makes a long run.
 """

@@ -107,6 +107,7 @@ def test_a_flat_lookup_on_macos(judge):
     assert found(USER, {"pkg/libacme.dylib": macho(PARSE)}) is None
     assert found(USER, needs="@rpath/libother.dylib") is None
     assert found(calling("_PyLong_FromLong", "___cxa_throw")) is None
+    assert found(calling("_dgemm_")) == "warning"
     assert found(calling("_CFRelease")) == "warning"
     assert found(calling("_CFRelease"), needs="/System/Library/Frameworks/Cocoa.framework/Cocoa") is None
 
@@ -132,3 +133,11 @@ def test_a_pe_import_is_looked_for_in_its_dll(judge, link, export, expected):
     core = dll(f'extern "C" __declspec(dllexport) void {export}() {{}}')
     members = {WINDOWS_EXTENSION: dll(**{link: "core.dll"}), "pkg/CORE.dll": core}
     assert level(judge(members, platform="win_amd64")) == expected
+
+
+def test_a_library_that_lost_its_link_is_no_plugin(make):
+    def built(needs):
+        return make({"pkg/libuser.so": elf(USER, needs=needs, rpath="$ORIGIN"), "pkg/libacme.so": elf(PARSE)})
+
+    assert [finding.fix for finding in undefined(check(built(""), built("libacme.so")))] == ["Link `pkg/libacme.so`."]
+    assert undefined(check(built(""), built(""))) == []
