@@ -2,7 +2,7 @@
 
 import posixpath
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -32,13 +32,12 @@ def check_wheels(
     deep: bool = False,
     index: "PackageIndex | None" = None,
     progress: Progress = no_progress,
-    whole_matrix: bool = True,
-    base_names: Iterable[str] = (),
+    expected: Collection[str] | None = None,
 ) -> Report:
     """Without a `base`, or a partner in it, a wheel's findings are unclassified. `index` is None offline.
 
-    `whole_matrix` says that the head was meant to build all that the base has, so that an absent platform counts.
-    `base_names` are the file names of base wheels that were not read.
+    `expected` has the file names of the wheels that the head is meant to build, by default all of the base's. Only
+    their platforms can be reported as absent.
     """
     base = base or WheelBatch()
     scan = Scan(config, index, progress, deep=deep, head=head.wheels, base=base.wheels)
@@ -56,8 +55,10 @@ def check_wheels(
         ours, theirs = inspect(scan, wheel, partner)
         reports.append(_attribute(_judge(scan, ours, theirs), wheel, has_namesake=names[wheel.filename] > 1))
         inspections += ours
-    wheels = WheelSet(scan, head, base, inspections, whole_matrix=whole_matrix, base_names=base_names)
-    reports.append(run_once(Input.WHEEL_SET, wheels))
+        if base.wheels and partner is None:
+            reason = "the base has no wheel of the same project, Python and platform"
+            reports.append(Report(unchecked=(Unchecked(f"what changed in {wheel.filename}", reason, blocking=False),)))
+    reports.append(run_once(Input.WHEEL_SET, WheelSet(scan, head, base, inspections, expected)))
     return replace(merge(reports), deep=_deep_work(scan) if deep and modelled else ())
 
 

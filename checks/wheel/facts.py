@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from enum import IntEnum
 from typing import Self
 
 from isal import isal_zlib
@@ -9,6 +10,7 @@ from msgspec import Struct, msgpack
 
 from checks.wheel.binary import Binary, Kind
 from checks.wheel.loading import Loading
+from checks.wheel.names import Names
 
 _SCRIPT = re.compile(r"[^/]+\.data/(?:scripts|data/(?:bin|Scripts))/([^/]+)")
 
@@ -51,6 +53,53 @@ class EntryPoint(Struct, frozen=True):
         return self.group in ("console_scripts", "gui_scripts")
 
 
+class Guard(IntEnum):
+    """What an import statement stands in."""
+
+    NONE = 0
+    # A `try` or SWIG's `if __package__`, at the top level of the file.
+    TRY = 1
+    # Any other branch, a function or a class.
+    OTHER = 2
+
+
+class Import(Struct, frozen=True):
+    """A module that the wheel's Python code imports, and that is an extension module or is not in the wheel."""
+
+    module: str
+    importer: str
+    guard: Guard
+    # Whether the importer cannot be imported without it, and only a file of this wheel could provide it.
+    is_proven: bool = False
+    # The top-level package, or the module of a script, that then cannot be imported either.
+    root: str = ""
+
+
+class PythonCode(Struct, frozen=True, omit_defaults=True):
+    """What the wheel's Python files say."""
+
+    imports: tuple[Import, ...] = ()
+    # `name/path` for each file name that code which looks for its own files spells out, and a file that does.
+    named: Names = Names()
+    # Whether such code also changes the mode of a file.
+    calls_chmod: bool = False
+    # The files whose imports could not be judged, and why.
+    unread: dict[str, str] = {}
+
+    def file_names(self) -> dict[str, str]:
+        return dict(entry.split("/", 1) for entry in self.named)
+
+
+class Flaw(Struct, frozen=True):
+    """Something in the `.dist-info` or `.data` folder that breaks the wheel format."""
+
+    # One of the keys by which `bad-metadata` words it.
+    kind: str
+    # The members, lines or values at fault. Only the first few are kept.
+    examples: tuple[str, ...]
+    count: int = 1
+
+
 class Wheel(Struct, frozen=True, kw_only=True):
     filename: str
     project: str
@@ -60,6 +109,7 @@ class Wheel(Struct, frozen=True, kw_only=True):
     tags: tuple[str, ...]
     # Every Requires-Dist line, whatever its marker.
     requires: tuple[str, ...]
+    requires_python: str = ""
     files: Files
     # The folders that hold a file.
     folders: tuple[str, ...]
@@ -72,6 +122,8 @@ class Wheel(Struct, frozen=True, kw_only=True):
     preloads: dict[str, str] = {}
     loading: Loading = Loading()
     entry_points: tuple[EntryPoint, ...] = ()
+    code: PythonCode = PythonCode()
+    flaws: tuple[Flaw, ...] = ()
     deep: bool = False
     # The artifacts or folders that held it, which tell wheels of one name apart.
     origins: tuple[str, ...] = ()

@@ -2,8 +2,18 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
+
+from packaging.utils import canonicalize_name
+
+from checks.wheel.binary import Binary
+from checks.wheel.facts import Files, Guard, Wheel
 
 _SITE_PACKAGES = re.compile(r"[^/]+\.data/(?:platlib|purelib)/")
+_AUXILIARY = re.compile(
+    r"(?:^|[./_])(?:tests?|testing|testsuite|conftest|examples?|samples?|demos?|docs?|bench(?:marks?)?|setup)(?:$|[./_])"
+)
+_INIT_PREFIXES = ("PyInit", "PyModExport")
 _NATIVE = (".so", ".pyd")
 
 
@@ -33,6 +43,15 @@ def is_package(path: str) -> bool:
     return path.rpartition("/")[2].startswith("__init__.")
 
 
+def is_auxiliary(name: str) -> bool:
+    """Whether a module or path belongs to tests, examples or the like, which users do not import."""
+    return _AUXILIARY.search(name) is not None
+
+
+def is_public(name: str) -> bool:
+    return not is_auxiliary(name) and all(part[:1].isalpha() for part in name.split("."))
+
+
 def lineage(name: str) -> list[str]:
     """`a`, `a.b` and `a.b.c` for `a.b.c`: all that importing it imports."""
     parts = name.split(".")
@@ -50,6 +69,52 @@ class Modules:
     def __contains__(self, name: str) -> bool:
         return name in self.paths or name in self._folders
 
+    def is_top_level(self, name: str) -> bool:
+        """Whether it is a top-level module, or a package directly in a top-level namespace."""
+        parent = name.rpartition(".")[0]
+        return not parent or ("." not in parent and parent not in self.paths and is_package(self.paths[name]))
+
     def first_absent(self, name: str) -> str:
         """The name, or the parent of it, at which an import fails. Empty if all are there."""
         return "" if name in self else next(one for one in lineage(name) if one not in self)
+
+
+@lru_cache(maxsize=4)
+def _index(files: Files, folders: tuple[str, ...]) -> Modules:
+    return Modules((file.path for file in files), folders)
+
+
+def modules_of(wheel: Wheel) -> Modules:
+    return _index(wheel.files, wheel.folders)
+
+
+def init_functions(binary: Binary) -> list[str]:
+    return sorted(name for name in binary.exported(*_INIT_PREFIXES) if name.startswith(_INIT_PREFIXES))
+
+
+def has_init_function(binary: Binary) -> bool:
+    """Whether it exports the function that Python calls in a module of its name."""
+    *folders, file = binary.path.split("/")
+    name = folders[-1] if is_package(file) and folders else file.partition(".")[0]
+    if not name.isascii():
+        return any(one.startswith(("PyInitU_", "PyModExportU_")) for one in init_functions(binary))
+    # The last is Python 2's.
+    wanted = (f"PyInit_{name}", f"PyModExport_{name}", f"init{name}")
+    return any(one in wanted for one in binary.exported(*wanted))
+
+
+def is_shared(module: str, requirements: Iterable[str]) -> bool:
+    """Whether one of these canonical names may install into the same package, as `pkg-core` or `pkg-cuda` would."""
+    top = canonicalize_name(module.partition(".")[0].strip("_"))
+    return any(f"{name}-".startswith(f"{top}-") for name in requirements)
+
+
+def is_required(wheel: Wheel, binary: Binary, *, is_alone: bool) -> bool:
+    """Whether the package needs this extension module. `is_alone` says that the wheel has no other that works."""
+    name = module_name(binary.path)
+    if modules_of(wheel).paths.get(name, "").endswith(".py"):
+        return False
+    imported = next((one for one in wheel.code.imports if one.module == name), None)
+    if imported is None or is_auxiliary(imported.importer):
+        return is_alone and not is_auxiliary(name)
+    return bool(imported.root) or (is_alone and (imported.is_proven or imported.guard is Guard.OTHER))

@@ -1,5 +1,8 @@
 """Real libraries, built with gcc, packed into real wheels."""
 
+import base64
+import hashlib
+import stat
 import subprocess
 import tempfile
 import zipfile
@@ -28,17 +31,44 @@ def library(source='extern "C" int answer() { return 42; }', *, needs=(), rpath=
         return Path(folder, "out.so").read_bytes()
 
 
-def wheel(folder, members, *, name="pkg", version="1.0", python="cp311-cp311", platform=PLATFORM, requires=()):
-    """Write a wheel that holds `members` (path to bytes or text) and return its path."""
+def wheel(
+    folder,
+    members,
+    *,
+    name="pkg",
+    version="1.0",
+    python="cp311-cp311",
+    platform=PLATFORM,
+    requires=(),
+    modes=None,
+    fields="",
+):
+    """Write a wheel that holds `members` (path to bytes or text) and return its path.
+
+    `modes` has the permissions of some members; the others are executable. `fields` are further lines of METADATA.
+    A member takes the place of the `.dist-info` file of its name, and None leaves that file out.
+    """
     path = Path(folder, f"{name}-{version}-{python}-{platform}.whl")
     path.parent.mkdir(parents=True, exist_ok=True)
     info = f"{name}-{version}.dist-info"
     tags = "".join(f"Tag: {python}-{one}\n" for one in platform.split("."))
-    metadata = "".join(f"Requires-Dist: {requirement}\n" for requirement in requires)
+    metadata = "".join(f"Requires-Dist: {requirement}\n" for requirement in requires) + fields
+    files = dict(members)
+    files.setdefault(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{metadata}")
+    files.setdefault(f"{info}/WHEEL", f"Wheel-Version: 1.0\nRoot-Is-Purelib: false\n{tags}")
+    record = "".join(record_row(member, content) for member, content in files.items() if content is not None)
+    files.setdefault(f"{info}/RECORD", f"{record}{info}/RECORD,,\n")
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
-        for member, content in members.items():
-            archive.writestr(member, content)
-        archive.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{metadata}")
-        archive.writestr(f"{info}/WHEEL", f"Wheel-Version: 1.0\nRoot-Is-Purelib: false\n{tags}")
-        archive.writestr(f"{info}/RECORD", "".join(f"{member},,\n" for member in members))
+        for member, content in files.items():
+            if content is not None:
+                archive.writestr(member, content)
+                if isinstance(member, str):
+                    archive.filelist[-1].external_attr = (stat.S_IFREG | (modes or {}).get(member, 0o755)) << 16
     return path
+
+
+def record_row(member, content):
+    data = content.encode() if isinstance(content, str) else content
+    digest = base64.urlsafe_b64encode(hashlib.sha256(data).digest()).decode().rstrip("=")
+    quoted = getattr(member, "filename", member).replace('"', '""')
+    return f'"{quoted}",sha256={digest},{len(data)}\n'

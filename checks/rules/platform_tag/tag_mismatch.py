@@ -1,18 +1,18 @@
-"""`tag-mismatch`: the file name promises something else than the WHEEL file or a module name says."""
+"""`tag-mismatch`: the file name promises something else than pip, the WHEEL file or a module can keep."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from checks.model import Finding, Severity, code
 from checks.phrases import listed
-from checks.platform import wheel_tags
-from checks.wheel.binary import Kind
-from checks.wheel.filenames import abi_tag, without_abi_tag
+from checks.platform import System, wheel_tags
+from checks.wheel.binary import Binary, Kind
+from checks.wheel.filenames import abi_tag
+from checks.wheel.modules import has_init_function, is_auxiliary, is_native, is_required, module_name
+from checks.wheel.pythons import Python, claimed_pythons, finds, linked_python, suffix_of, why_not_accepted
 from checks.wheel.subjects.inspection import Inspection
-from checks.wheel.tags import expand_tags
+from checks.wheel.tags import expand_tags, parse_filename
 
 _RULE = "tag-mismatch"
-_CPYTHON = re.compile(r"(?:cpython-|cp)(3\d+t?)")
 
 
 def check(inspection: Inspection) -> Iterator[Finding]:
@@ -30,30 +30,79 @@ def check(inspection: Inspection) -> Iterator[Finding]:
             "renamed, so no tool has checked the tag that installers go by.",
             fix=f"Retag it with {code('auditwheel repair')} or {code('wheel tags')} instead of renaming it.",
         )
-    yield from _modules(inspection)
+    pythons = claimed_pythons(wheel.filename, wheel.requires_python)
+    reasons = sorted(map(why_not_accepted, parse_filename(wheel.filename).tags))
+    if reasons[0] or (claimed_pythons(wheel.filename) and not pythons and parse_filename(wheel.filename).python):
+        reason = reasons[0] or f"its {code(f'Requires-Python: {wheel.requires_python}')} shuts out that very Python"
+        yield inspection.finding(
+            _RULE,
+            None,
+            Severity.ERROR,
+            subject=named,
+            identity="accepted",
+            summary="pip installs the wheel nowhere",
+            message=f"pip accepts a {code(named)} wheel on no system: {reason}.",
+            fix=f"Correct what the build takes the tag from, or retag it with {code('wheel tags')}.",
+        )
+    elif inspection.platform.system is not System.ANY:
+        yield from _modules(inspection, pythons)
 
 
-def _modules(inspection: Inspection) -> Iterator[Finding]:
-    """Python imports a module only under its own ABI tag, `abi3` or none."""
-    installation = inspection.installation
-    python = installation.name.python
-    is_stable_abi = any(tag.abi.startswith("abi3") for tag in installation.name.tags)
-    if not (is_stable_abi or python.startswith("cp")):
-        return
-    modules = {binary.path: binary for binary in installation.binaries if binary.kind is Kind.EXTENSION}
-    built_for = {path: f"cp{match[1]}" for path in modules if (match := _CPYTHON.match(abi_tag(path)))}
-    importable = {without_abi_tag(path) for path in modules if built_for.get(path, python) == python.rstrip("dmu")}
-    for path, tag in built_for.items():
-        if without_abi_tag(path) not in importable:
-            # A library that is only opened by path may have any name.
-            is_module = modules[path].exported("PyInit_")
-            yield inspection.finding(
-                _RULE,
-                modules[path],
-                Severity.ERROR if is_module and python else Severity.WARNING,
-                subject=abi_tag(path),
-                summary="An extension module is named for another Python than the wheel's tag",
-                message=f"Only {code(tag)} imports a module with this name, but the wheel is tagged "
-                f"{code(python or 'abi3')}.",
-                fix="Build the module for the wheel's Python, in a clean build folder, or correct the tag.",
-            )
+def _modules(inspection: Inspection, pythons: Sequence[Python]) -> Iterator[Finding]:
+    """Python imports a module only under an exact suffix, and on Windows only if it links that Python's DLL."""
+    modules: dict[str, list[Binary]] = {}
+    for binary in inspection.installation.binaries:
+        if binary.kind is Kind.EXTENSION and is_native(binary.path):
+            modules.setdefault(binary.path.removesuffix(suffix_of(binary.path)), []).append(binary)
+    served = {
+        name: [python for python in pythons if any(not _obstacle(inspection, file, python) for file in files)]
+        for name, files in modules.items()
+    }
+    # One file for each of several Pythons is a collection, whose author knows what it serves.
+    broken = [name for name, its in served.items() if len(its) < len(pythons) and not (its and modules[name][1:])]
+    for name in broken:
+        left_out = [python for python in pythons if python not in served[name]]
+        for binary in modules[name]:
+            is_certain = len(pythons) == 1 or _is_needed(inspection, binary, is_alone=len(broken) == len(modules))
+            # A library that is only opened by path may have any name, and so may one in a folder such as `3.12/`.
+            is_imported = has_init_function(binary) and module_name(binary.path)
+            is_error = is_certain and is_imported and not is_auxiliary(binary.path.partition("/")[2])
+            yield _finding(inspection, binary, Severity.ERROR if is_error else Severity.WARNING, left_out)
+
+
+def _obstacle(inspection: Inspection, binary: Binary, python: Python) -> str:
+    """The suffix or the DLL for which that Python cannot import the file."""
+    suffix = suffix_of(binary.path)
+    if not finds(python, inspection.platform, suffix):
+        return suffix
+    dll, linked = linked_python(binary) or ("", python)
+    is_shipped = dll in inspection.installation.linkage.links.get(binary.path, {})
+    return "" if linked == python or is_shipped else dll
+
+
+def _is_needed(inspection: Inspection, binary: Binary, *, is_alone: bool) -> bool:
+    """In a wheel for many Pythons, a module for one of them may be an optional speed-up."""
+    # With `py311`, the author most likely offers a wheel for each later Python too, which pip prefers.
+    interpreter = wheel_tags(inspection.wheel.filename).python
+    return not interpreter.startswith("py31") and is_required(inspection.wheel, binary, is_alone=is_alone)
+
+
+def _finding(inspection: Inspection, binary: Binary, severity: Severity, left_out: Sequence[Python]) -> Finding:
+    obstacle = _obstacle(inspection, binary, left_out[-1])
+    named = code("-".join(wheel_tags(inspection.wheel.filename)[:2]))
+    pythons = f"{listed([str(python) for python in reversed(left_out)])} on {code(inspection.platform.tag)}"
+    if obstacle.startswith("."):
+        summary = "An extension module is named for another Python than the wheel's tag"
+        cause = "where Python looks for no module with the suffix"
+    else:
+        summary = "An extension module links another Python than the wheel's tag"
+        cause = "where the import fails or crashes, since the module links"
+    return inspection.finding(
+        _RULE,
+        binary,
+        severity,
+        subject=(abi_tag(binary.path) if obstacle.startswith(".") else "") or obstacle,
+        summary=summary,
+        message=f"pip installs a {named} wheel for {pythons}, {cause} {code(obstacle)}.",
+        fix="Build the module for the wheel's Python and platform, in a clean build folder, or correct the tag.",
+    )

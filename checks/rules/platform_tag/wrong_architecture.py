@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from checks.model import Finding, Severity, code
 from checks.platform import System
 from checks.rules.wheel_wording import failure
-from checks.wheel.binary import Binary, Kind
+from checks.wheel.binary import Binary, Format, Kind
 from checks.wheel.filenames import stem
+from checks.wheel.modules import is_auxiliary, is_required, module_name
 from checks.wheel.subjects.inspection import Inspection
 
 _RULE = "wrong-architecture"
@@ -26,7 +27,7 @@ def check(inspection: Inspection) -> Iterator[Finding]:
     twins = {stem(binary.path) for binary in installation.binaries}
     missed = {miss.name.lower() for miss in installation.linkage.misses if not miss.meant}
     if platform.system is System.ANY:
-        yield from _not_pure(inspection, [binary for binary in foreign.values() if binary.kind is Kind.EXTENSION])
+        yield from _not_pure(inspection)
         return
     for binary in foreign.values():
         is_needed = binary.name.lower() in missed
@@ -52,20 +53,31 @@ def _is_for_another_machine(binary: Binary) -> bool:
     return binary.kind is not Kind.EXTENSION and re.search(_NAMES_A_MACHINE, binary.path.partition("/")[2]) is not None
 
 
-def _not_pure(inspection: Inspection, extensions: list[Binary]) -> Iterator[Finding]:
-    """Optional speed-ups and collections for every platform are common, so this is no error."""
-    if len({(binary.format, binary.architecture) for binary in extensions}) == 1:
-        for binary in extensions:
-            yield inspection.finding(
-                _RULE,
-                binary,
-                Severity.WARNING,
-                subject="any",
-                identity="any",
-                summary="A wheel for any platform holds an extension module",
-                message=f"It is {binary.format} code for {binary.architecture}, but pip installs the wheel everywhere.",
-                fix="Give the wheel a platform tag.",
-            )
+def _not_pure(inspection: Inspection) -> Iterator[Finding]:
+    """Optional speed-ups, helpers and collections for every platform are common."""
+    wheel = inspection.wheel
+    extensions = [binary for binary in wheel.binaries if binary.kind is Kind.EXTENSION]
+    needed = {one.module for one in wheel.code.imports if one.is_proven}
+    candidates = extensions or wheel.binaries
+    # A universal file has two architectures and still serves one system.
+    machines = {(one.format, "" if one.format is Format.MACHO else one.architecture) for one in candidates}
+    for binary in candidates if len(machines) == 1 else ():
+        if not extensions and (_is_for_another_machine(binary) or is_auxiliary(binary.path)):
+            continue
+        # A lone Windows program is mostly a launcher or a tool for that system alone.
+        if binary.kind is Kind.EXECUTABLE and binary.format is Format.PE and binary.path not in wheel.launched:
+            continue
+        is_error = module_name(binary.path) in needed and is_required(wheel, binary, is_alone=True)
+        yield inspection.finding(
+            _RULE,
+            binary,
+            Severity.ERROR if is_error else Severity.WARNING,
+            subject="any",
+            identity="any",
+            summary=f"A wheel for any platform holds {'an extension module' if extensions else 'code for one system'}",
+            message=f"It is {binary.format} code for {binary.architecture}, but pip installs the wheel everywhere.",
+            fix="Give the wheel a platform tag.",
+        )
 
 
 def _built_for_glibc(inspection: Inspection) -> Iterator[Finding]:

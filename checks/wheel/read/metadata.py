@@ -14,12 +14,20 @@ from checks.wheel.read.entry_points import parse_entry_points
 
 _WHEEL_FILE = re.compile(r"[^/]+\.dist-info/WHEEL")
 _TAG = re.compile(r"^Tag:[ \t]*(\S*)", re.MULTILINE | re.IGNORECASE)
+_FIELD = re.compile(
+    rb"^(name|version|requires-python|wheel-version):[ \t]*([^\n]{0,500})", re.MULTILINE | re.IGNORECASE
+)
 
 
 class Metadata(Struct, frozen=True):
     tags: tuple[str, ...]
     requires: tuple[str, ...]
     entry_points: tuple[EntryPoint, ...]
+    # The `.dist-info` folder, and its members by their names in it.
+    folder: str
+    files: dict[str, Member]
+    # The first value of `Name`, `Version`, `Requires-Python` and `Wheel-Version`, by those names in lower case.
+    fields: dict[str, str]
 
 
 def wheel_files(archive: Archive) -> list[Member]:
@@ -36,12 +44,19 @@ def read_metadata(archive: Archive) -> Metadata:
     metadata = files.get("METADATA")
     if metadata is None:
         raise Unreadable(f"it is not a complete wheel: it has no {folder}METADATA")
-    requires = requires_dist(_content(archive, metadata))
+    package, wheel = _content(archive, metadata), _content(archive, found[0])
+    requires = requires_dist(package)
     require_at_most(len(requires), limits.MAX_REQUIREMENTS, "requirements")
-    tags = tuple(_TAG.findall(text(_content(archive, found[0]))))
+    tags = tuple(_TAG.findall(text(wheel)))
     require_at_most(len(tags), limits.MAX_TAGS, "tags")
     scripts = files.get("entry_points.txt")
-    return Metadata(tags, requires, parse_entry_points(text(_content(archive, scripts))) if scripts else ())
+    entry_points = parse_entry_points(text(_content(archive, scripts))) if scripts else ()
+    return Metadata(tags, requires, entry_points, folder.rstrip("/"), files, _fields(wheel) | _fields(package))
+
+
+def _fields(content: bytes) -> dict[str, str]:
+    headers = re.split(rb"\r?\n\r?\n", content, maxsplit=1)[0]
+    return {text(name).lower(): text(value).strip() for name, value in reversed(_FIELD.findall(headers))}
 
 
 def _content(archive: Archive, member: Member) -> bytes:

@@ -3,8 +3,9 @@
 import re
 from typing import NamedTuple
 
+from checks.wheel.facts import Guard
 from checks.wheel.limits import MIB
-from checks.wheel.modules import Modules, is_package, module_name
+from checks.wheel.modules import Modules, is_auxiliary, is_package, module_name
 from checks.wheel.names import text
 from checks.wheel.read.archive import Archive
 
@@ -17,6 +18,9 @@ _MAX_LINE = 400
 
 _IMPORT = re.compile(rb"import(?:[ \t]*+\(((?:[^)#]++|#[^\n]*+){0,2000}+)|[ \t]((?:[^\n\\#;]++|\\\r?\n){1,2000}+))")
 _BEFORE_IMPORT = re.compile(rb"(?:\xef\xbb\xbf)?([ \t]*+)(?:from[ \t]*+(\.*+)([\w.]*+)[ \t]*+)?")
+# From the line that opens the block to a statement directly in it.
+_IN_TRY = re.compile(rb"\n(?:try *:|if __package__\b)[^\n]*+\n(?:(?:[ \t#\r][^\n]*+)?\n)*+\Z")
+_MAX_TRY_BYTES = 2000
 _COMMENT = re.compile(rb"#[^\n]*")
 _IMPORTED = re.compile(r",[\s\\]*+([\w.]{1,200}+|\*)")
 # No spaces, which leaves out messages and docstrings.
@@ -28,9 +32,10 @@ class Statement(NamedTuple):
 
     module: str
     names: tuple[str, ...]
-    # Where its line starts.
+    # Where its line starts, and where it ends.
     offset: int
-    is_indented: bool
+    end: int
+    guard: Guard
 
 
 class Sources:
@@ -41,6 +46,7 @@ class Sources:
         self.statements: dict[str, list[Statement]] = {}
         # Each file name that code which looks for its own files spells out, and the first Python file that does.
         self.named: dict[str, str] = {}
+        self.calls_chmod = False
         # Python files whose imports are not known, and why.
         self.unread: dict[str, str] = {}
 
@@ -54,8 +60,10 @@ class Sources:
         else:
             self.statements[path] = find_imports(source, package_of(path, module))
             self._statements_left -= sum(1 + len(one.names) // 8 for one in self.statements[path])
-        if len(self.named) < _MAX_LITERALS and (b"__file__" in source or b"resources" in source):
+        finds_files = not is_auxiliary(module) and (b"__file__" in source or b"resources" in source)
+        if finds_files and len(self.named) < _MAX_LITERALS:
             self.named.update({name: path for name in file_names(source) if name not in self.named})
+            self.calls_chmod |= b"chmod" in source
 
     def content(self, path: str) -> bytes:
         """Of a file that was added. It is inflated again, as keeping all would take much memory."""
@@ -83,9 +91,9 @@ def absolute(module: str, dots: int, package: str) -> str:
 
 def find_imports(source: bytes, package: str) -> list[Statement]:
     """The import statements that start a line."""
-    found = []
+    found: list[Statement] = []
     position = 0
-    while (at := source.find(b"import", position)) >= 0:
+    while (at := source.find(b"import", position)) >= 0 and len(found) < _MAX_STATEMENTS:
         position = at + len(b"import")
         start = source.rfind(b"\n", max(at - _MAX_LINE, 0), at) + 1
         if at - start > _MAX_LINE or not (before := _BEFORE_IMPORT.fullmatch(source, start, at)):
@@ -94,11 +102,16 @@ def find_imports(source: bytes, package: str) -> list[Statement]:
             continue
         position = match.end()
         names = _IMPORTED.findall("," + text(match[2] or _COMMENT.sub(b"", match[1])))
+        guard = _guard(source, start) if before[1] else Guard.NONE
         if before[2] is None:
-            found += [Statement(name, (), start, bool(before[1])) for name in names]
+            found += [Statement(name, (), start, position, guard) for name in names]
         elif module := absolute(before[3].decode(), len(before[2]), package):
-            found.append(Statement(module, tuple(names), start, bool(before[1])))
+            found.append(Statement(module, tuple(names), start, position, guard))
     return found
+
+
+def _guard(source: bytes, start: int) -> Guard:
+    return Guard.TRY if _IN_TRY.search(b"\n" + source[max(start - _MAX_TRY_BYTES, 0) : start]) else Guard.OTHER
 
 
 def file_names(source: bytes) -> set[str]:

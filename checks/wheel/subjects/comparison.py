@@ -1,6 +1,6 @@
 """The subjects of `Input.WHEEL_PAIR` and `Input.WHEEL_SET`, which hold both head and base."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 
 from checks.model import Unchecked
@@ -54,9 +54,7 @@ class WheelSet:
         head: WheelBatch,
         base: WheelBatch,
         inspections: Sequence[Inspection],
-        *,
-        whole_matrix: bool = True,
-        base_names: Iterable[str] = (),
+        expected: Collection[str] | None = None,
     ) -> None:
         self._scan = scan
         self.config, self.deep = scan.config, scan.deep
@@ -66,10 +64,8 @@ class WheelSet:
         self.inspections = inspections
         # If not, a wheel that seems to be absent may only be unread.
         self.head_is_whole = not any(item.blocking for item in head.unchecked)
-        # If not, the head may have been asked for fewer platforms than the base.
-        self.whole_matrix = whole_matrix
-        # With those that were not read.
-        self.base_names = sorted({*base_names, *(wheel.filename for wheel in base.wheels)})
+        # The file names of the wheels that the head is meant to build. A pull request often builds fewer than trunk.
+        self.expected = sorted({wheel.filename for wheel in base.wheels} if expected is None else expected)
 
     @property
     def unchecked(self) -> list[Unchecked]:

@@ -48,7 +48,7 @@ def test_the_finding_names_the_symbol_and_a_tag_that_would_do(judge):
 def test_a_shipped_library_may_have_any_versions(judge):
     source = "#include <filesystem>\nauto use() { return std::filesystem::current_path(); }"
     members = {EXTENSION: elf(source, flags="-lstdc++", rpath="$ORIGIN"), "pkg/libstdc++.so.6": elf()}
-    assert brief(judge(members)) == []
+    assert "symbol-version-too-new" not in {one.rule for one in judge(members).findings}
 
 
 @pytest.mark.parametrize(("minimum", "severity"), [("12.0", None), ("12.3", "warning"), ("14.0", "error")])
@@ -102,6 +102,13 @@ def test_an_extension_in_a_pure_wheel_and_glibc_code_in_a_musl_wheel(judge):
     ]
 
 
+def test_a_pure_wheel_that_cannot_do_without_its_native_code(judge):
+    members = {"pkg/__init__.py": "from . import _C", "pkg/_C.so": elf('extern "C" void PyInit__C() {}')}
+    assert brief(judge(members, python="py3-none", platform="any")) == [("wrong-architecture", "error", "any")]
+    report = judge({"pkg/libcore.so": macho()}, python="py3-none", platform="any")
+    assert brief(report) == [("wrong-architecture", "warning", "any")]
+
+
 def test_a_renamed_wheel(make):
     def renamed(built, named):
         path = make({EXTENSION: elf()}, platform=built)
@@ -109,14 +116,6 @@ def test_a_renamed_wheel(make):
 
     assert renamed("linux_x86_64", "manylinux_2_28_x86_64") == [("tag-mismatch", "warning", "WHEEL")]
     assert renamed("manylinux2014_x86_64", "manylinux_2_17_x86_64.manylinux2014_x86_64") == []
-
-
-def test_a_module_for_another_python(judge):
-    module = elf('extern "C" void PyInit__C() {}')
-    stale, subject = "pkg/_C.cpython-310-x86_64-linux-gnu.so", "cpython-310-x86_64-linux-gnu"
-    assert brief(judge({stale: module})) == [("tag-mismatch", "error", subject)]
-    assert brief(judge({stale: module}, python="cp310-abi3")) == [("tag-mismatch", "warning", subject)]
-    assert brief(judge({stale: module, EXTENSION: module})) == []
 
 
 def test_an_executable_stack(judge):

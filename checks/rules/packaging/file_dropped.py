@@ -1,0 +1,124 @@
+"""`file-dropped`: a file of the base is gone, though the wheel still names it or users depend on it."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+
+from checks.model import Finding, Severity, code
+from checks.phrases import count
+from checks.wheel.binary import Kind
+from checks.wheel.facts import File, Guard
+from checks.wheel.filenames import is_vendored, stable_name, stem
+from checks.wheel.modules import (
+    is_auxiliary,
+    is_native,
+    is_package,
+    is_public,
+    is_shared,
+    module_name,
+    modules_of,
+    site_path,
+)
+from checks.wheel.subjects.comparison import WheelPair
+
+_RULE = "file-dropped"
+# Only other projects name these, so the sign is that none is left.
+_OFFERED = {
+    "header": re.compile(r"(?:^|/)(?:include|headers)/.*\.(?:h|hh|hpp|hxx|cuh)$"),
+    "CMake package file": re.compile(r"(?:Config|-config)\.cmake$"),
+    "type marker": re.compile(r"/py\.typed$"),
+}
+_FINDINGS_AT_MOST = 50
+
+
+def check(pair: WheelPair) -> Iterator[Finding]:
+    gone = [file for key, file in pair.base_files.items() if key not in pair.head_files]
+    gone = [file for file in gone if ".dist-info/" not in file.path and not is_auxiliary(file.path.partition("/")[2])]
+    # A module that moves takes its file along, and still breaks the import.
+    found = [*_modules(pair), *_files(pair, gone), *_offered(pair, gone)]
+    yield from sorted(found, key=lambda finding: -finding.severity.rank)[:_FINDINGS_AT_MOST]
+
+
+def _finding(pair: WheelPair, path: str, severity: Severity, summary: str, cause: str) -> Finding:
+    return pair.finding(
+        _RULE,
+        path,
+        severity,
+        subject=posixpath.basename(path),
+        summary=summary,
+        message=f"The base has it and this wheel does not. {cause}",
+        fix=f"Restore its {code('install()')} rule or package entry, unless it is meant to go.",
+    )
+
+
+def _modules(pair: WheelPair) -> Iterator[Finding]:
+    head, base = modules_of(pair.head), modules_of(pair.base)
+    imports = {one.module: one for one in pair.head.code.imports}
+    extensions = {binary.path for binary in pair.base.binaries if binary.kind is Kind.EXTENSION}
+    moved = {posixpath.basename(path) for name, path in head.paths.items() if name not in base}
+    for name, path in base.paths.items():
+        if head.first_absent(name) != name or is_auxiliary(name) or (is_native(path) and path not in extensions):
+            continue
+        if (one := imports.get(name)) and one.is_proven:
+            continue  # `missing-module` reports it.
+        if one and not is_auxiliary(one.importer):
+            # A deliberate removal would take the import away too, unless it stands in a branch for another platform.
+            is_error = path in extensions and one.guard is not Guard.OTHER
+            is_error &= not is_shared(name, pair.head_inspections[0].installation.requirements)
+            cause = f"{code(one.importer)} still imports {code(name)}."
+            severity = Severity.ERROR if is_error else Severity.WARNING
+            yield _finding(pair, path, severity, "A module that is still imported is gone", cause)
+        elif is_public(name) and (is_package(path) or (path in extensions and posixpath.basename(path) not in moved)):
+            # Deeper ones are mostly internal, whatever their names.
+            severity = Severity.WARNING if name.count(".") <= 1 else Severity.NOTE
+            yield _finding(pair, path, severity, "A public module is gone", f"{code(f'import {name}')} now fails.")
+
+
+def _files(pair: WheelPair, gone: list[File]) -> Iterator[Finding]:
+    """Programs, libraries and data that Python code finds by name."""
+    if not gone:
+        return
+    named, launched = pair.head.code.file_names(), pair.base.launched
+    paths = [file.path for file in pair.head_files.values()]
+    left = {stable_name(path) for path in paths}
+    folders_left = {part for folder in pair.head.folders for part in folder.split("/")}
+    scripts = {entry.name for entry in pair.head.entry_points if entry.is_script}
+    binaries = {binary.path: binary for binary in pair.base.binaries}
+    needed = {stable_name(need.name) for binary in pair.head.binaries for need in binary.needed}
+    folders: dict[str, list[str]] = {}
+    for path in (file.path for file in gone):
+        name, binary = posixpath.basename(path), binaries.get(path)
+        is_module = binary.kind is Kind.EXTENSION if binary else module_name(path)
+        # A library that is still linked is `unprovided-library`'s.
+        if is_module or is_vendored(path) or stable_name(path) in left or stable_name(path) in needed:
+            continue
+        spellings = (name, stem(name), stem(name).removeprefix("lib")) if binary else (name,) if "." in name else ()
+        user = next((named[one] for one in spellings if one in named), "")
+        if site_path(path) == path and ".data/scripts/" in path:
+            if name.removesuffix(".exe") not in scripts:
+                yield _finding(pair, path, Severity.WARNING, "A command is gone", "Users lose that command.")
+        elif launched.get(path) in scripts:
+            cause = f"The script {code(launched[path])} ran it, and is still there."
+            yield _finding(pair, path, Severity.WARNING, "A file that the package still names is gone", cause)
+        elif user:
+            cause = f"{code(user)} still names it."
+            yield _finding(pair, path, Severity.WARNING, "A file that the package still names is gone", cause)
+        elif binary and not pair.head.binaries:
+            yield _finding(pair, path, Severity.WARNING, "All native files are gone", "No native file is left.")
+        elif folder := next((part for part in path.split("/")[1:-1] if part not in folders_left), ""):
+            folders.setdefault(path[: path.index(f"/{folder}/") + len(folder) + 1], []).append(path)
+    for folder, files in folders.items():
+        parent, name = posixpath.split(folder)
+        user = named.get(name, "")
+        # One common word is little evidence from a file that lies elsewhere.
+        if user and (user.startswith(f"{parent}/") or named.get(posixpath.basename(parent)) == user):
+            cause = f"It held {count(len(files), 'file')}, and {code(user)} still names it."
+            yield _finding(pair, folder, Severity.WARNING, "A folder that the package still names is gone", cause)
+
+
+def _offered(pair: WheelPair, gone: list[File]) -> Iterator[Finding]:
+    for kind, pattern in _OFFERED.items():
+        lost = sorted(file.path for file in gone if pattern.search(file.path))
+        if lost and not any(pattern.search(file.path) for file in pair.head_files.values()):
+            cause = f"The base has {count(len(lost), kind)} for other projects to use, and none is left."
+            yield _finding(pair, lost[0], Severity.WARNING, f"The wheel has no {kind} any more", cause)

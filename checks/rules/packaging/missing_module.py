@@ -1,0 +1,135 @@
+"""`missing-module`: the package's own code or an entry point needs a module that Python will not find in the wheel."""
+
+import sys
+from collections.abc import Iterator
+
+from packaging.utils import canonicalize_name
+
+from checks.model import Finding, Severity, Unchecked, code
+from checks.phrases import listed, more
+from checks.wheel.binary import Binary, Kind
+from checks.wheel.facts import EntryPoint, Import
+from checks.wheel.modules import (
+    Modules,
+    has_init_function,
+    init_functions,
+    is_auxiliary,
+    is_native,
+    is_package,
+    is_public,
+    is_shared,
+    module_name,
+    modules_of,
+)
+from checks.wheel.subjects.inspection import Inspection
+
+_RULE = "missing-module"
+_UNREAD_SHOWN = 5
+
+
+def check(inspection: Inspection) -> Iterator[Finding | Unchecked]:
+    wheel = inspection.wheel
+    modules = modules_of(wheel)
+    proven = {one.module: one for one in wheel.code.imports if one.is_proven}
+    for one in proven.values():
+        if one.module not in modules:
+            yield _absent(inspection, one)
+    for entry in wheel.entry_points:
+        if not entry.path:
+            yield from _entry_point(inspection, modules, entry)
+    for binary in inspection.installation.binaries:
+        name = module_name(binary.path)
+        if is_native(binary.path) and modules.paths.get(name) == binary.path and not has_init_function(binary):
+            yield from _without_init_function(inspection, binary, proven.get(name))
+    unread = [(f"{path} in {wheel.filename}", reason) for path, reason in wheel.code.unread.items()]
+    if (hidden := len(unread) - _UNREAD_SHOWN) > 0:
+        unread[_UNREAD_SHOWN:] = [(wheel.filename, f"{more(hidden)} Python files cannot be parsed")]
+    for what, reason in unread:
+        yield Unchecked(f"the imports of {what}", reason, blocking=False, checks=frozenset({"packaging"}))
+
+
+def _absent(inspection: Inspection, one: Import) -> Finding:
+    other = inspection.counterpart
+    before = modules_of(other.wheel).paths.get(one.module) if other and not inspection.is_base else None
+    if is_shared(one.module, inspection.installation.requirements):
+        severity = Severity.WARNING if before else Severity.NOTE
+    elif one.root or (before and not is_auxiliary(one.importer)):
+        severity = Severity.ERROR
+    else:
+        # Large packages carry dead modules, and some for other platforms.
+        is_new = (
+            other and not inspection.is_base and all(each.module != one.module for each in other.wheel.code.imports)
+        )
+        is_notable = (is_new or is_package(one.importer)) and is_public(module_name(one.importer))
+        severity = Severity.WARNING if is_notable else Severity.NOTE
+    return inspection.finding(
+        _RULE,
+        None,
+        severity,
+        subject=one.module,
+        identity=one.module,
+        summary="The package imports a module that is not in the wheel",
+        message=f"{code(one.importer)} imports {code(one.module)}, which the wheel lacks, so {_failure(one)}.",
+        fix=f"Restore what installed {code(before)} in the base." if before else _fix(inspection, one.module),
+    )
+
+
+def _failure(one: Import) -> str:
+    return f"{code(f'import {one.root or module_name(one.importer)}')} fails"
+
+
+def _fix(inspection: Inspection, module: str) -> str:
+    name = module.rpartition(".")[2].lower()
+    for binary in inspection.installation.binaries:
+        if binary.name.partition(".")[0].lower() in (name, f"lib{name}"):
+            place = module.replace(".", "/")
+            return f"The wheel has {code(binary.path)}: install it as {code(place)}, with Python's suffix."
+    return f"Add an {code('install()')} rule or a package entry for it, or remove the import."
+
+
+def _entry_point(inspection: Inspection, modules: Modules, entry: EntryPoint) -> Iterator[Finding]:
+    absent, top = modules.first_absent(entry.module), entry.module.partition(".")[0]
+    # Only some groups hold the names of modules, and an extension module may create its own submodules.
+    is_module = all(part.isidentifier() for part in entry.module.split("."))
+    if not (absent and is_module) or is_native(modules.paths.get(absent.rpartition(".")[0], "")):
+        return
+    is_own = top in modules.paths or canonicalize_name(top) == inspection.wheel.project
+    is_alone = entry.is_script and top not in sys.stdlib_module_names and not inspection.wheel.requires
+    if (is_own or is_alone) and not is_shared(top, inspection.installation.requirements):
+        kind = "script" if entry.is_script else f"{code(entry.group)} entry point"
+        yield inspection.finding(
+            _RULE,
+            None,
+            Severity.ERROR if entry.is_script else Severity.WARNING,
+            subject=entry.module,
+            identity=f"{entry.group} {entry.name}",
+            summary="An entry point names a module that is not in the wheel",
+            message=f"The {kind} {code(entry.name)} imports {code(entry.module)}, which the wheel lacks.",
+            fix="Install that module, or correct the entry point.",
+        )
+
+
+def _without_init_function(inspection: Inspection, binary: Binary, imported: Import | None) -> Iterator[Finding]:
+    """A plain library may have a module's suffix, so something has to show that it is meant to be one."""
+    name, others = module_name(binary.path), init_functions(binary)
+    other = inspection.counterpart
+    was_module = other and any(module_name(one.path) == name and has_init_function(one) for one in other.wheel.binaries)
+    is_misnamed = others and binary.kind is Kind.EXTENSION and binary.path not in inspection.installation.users
+    is_attempted = any(one.module == name for one in inspection.wheel.code.imports)
+    if not (imported or is_misnamed or is_attempted or (was_module and not inspection.is_base)):
+        return
+    is_only = is_misnamed and not any(map(has_init_function, inspection.installation.binaries))
+    is_certain = (imported and not is_auxiliary(imported.importer)) or ((is_only or was_module) and is_public(name))
+    wanted = f"PyInit_{name.rpartition('.')[2]}"
+    yield inspection.finding(
+        _RULE,
+        binary,
+        Severity.ERROR if is_certain else Severity.WARNING,
+        subject=wanted,
+        summary="An extension module lacks its init function",
+        message=f"It exports {f'{listed(others)} but not' if others else 'no'} {code(wanted)}, so "
+        f"{_failure(imported) if imported else f'it cannot be imported as {code(name)}'}.",
+        fix="Give the module in the source and the file the same name."
+        if others
+        else f"Compile the source that defines it, and export it with {code('PyMODINIT_FUNC')}.",
+    )

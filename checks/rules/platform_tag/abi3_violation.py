@@ -1,0 +1,75 @@
+"""`abi3-violation`: a wheel for the stable ABI uses a symbol that its oldest Python does not promise."""
+
+from collections.abc import Iterator
+
+from checks.model import Finding, Severity, code
+from checks.phrases import listed
+from checks.wheel.binary import MAIN_PROGRAM, Binary, Format, Kind
+from checks.wheel.pythons import claimed_pythons, linked_python
+from checks.wheel.stable_abi import added_in, first_exported_in
+from checks.wheel.subjects.inspection import Inspection
+from checks.wheel.tags import parse_filename
+
+_RULE = "abi3-violation"
+_PREFIXES = ("Py", "_Py")
+
+
+def check(inspection: Inspection) -> Iterator[Finding]:
+    wheel = inspection.wheel
+    if not any(tag.abi.startswith("abi3") for tag in parse_filename(wheel.filename).tags):
+        return
+    if not (pythons := claimed_pythons(wheel.filename, wheel.requires_python)):
+        return
+    oldest, installation = pythons[0].version, inspection.installation
+    own: set[str] | None = None
+    for binary in installation.distinct:
+        # `tag-mismatch` speaks of a file that is built for one Python.
+        if binary.kind is Kind.EXECUTABLE or linked_python(binary) or ".cpython-" in binary.name:
+            continue
+        symbols = {name: added_in(name) for name in _python_imports(binary)}
+        if not (strays := {name for name, added in symbols.items() if added is None or added > oldest}):
+            continue
+        if own is None:
+            own = {name for other in installation.distinct for name in other.exported(*_PREFIXES)}
+        if newer := sorted(name for name in strays - own if symbols[name]):
+            yield _too_new(inspection, binary, newer, oldest)
+        if unstable := sorted(name for name in strays - own if not symbols[name]):
+            yield inspection.finding(
+                _RULE,
+                binary,
+                Severity.WARNING,
+                subject=unstable[0],
+                identity="unstable",
+                summary="An abi3 wheel uses symbols outside the stable ABI",
+                message=f"It imports {listed(unstable)}, which any later Python may change or drop.",
+                fix=f"Compile every source with {code('Py_LIMITED_API')}, or build a wheel for each Python.",
+            )
+
+
+def _python_imports(binary: Binary) -> Iterator[str]:
+    """Not those that are bound to another library, such as PySide's or PyTorch's."""
+    for group in binary.imports:
+        if group.library in ("", MAIN_PROGRAM) or "python3" in group.library.lower():
+            names = group.symbols.containing("Py")
+            yield from (name for name in names if name.startswith(_PREFIXES) and not name.startswith("PyInit_"))
+
+
+def _too_new(inspection: Inspection, binary: Binary, symbols: list[str], oldest: tuple[int, int]) -> Finding:
+    """Many symbols were exported long before they became stable, except by `python3.dll`."""
+    absent = [name for name in symbols if first_exported_in(name) > oldest]
+    is_loaded = binary.path in inspection.installation.linkage.imported
+    needed, promised = "{}.{}".format(*max(filter(None, map(added_in, symbols)))), "{}.{}".format(*oldest)
+    if binary.format is Format.PE:
+        effect = f"{code('python3.dll')} of Python {promised} {'lacks' if absent else 'need not have'} them"
+    else:
+        effect = f"Python {promised} {'lacks them, so the import fails' if absent else 'does not promise them'}"
+    return inspection.finding(
+        _RULE,
+        binary,
+        Severity.ERROR if absent and is_loaded else Severity.WARNING,
+        subject=(absent or symbols)[0],
+        identity="newer",
+        summary="An abi3 wheel needs a newer Python than its tag says",
+        message=f"It imports {listed(absent or symbols)}, which joined the stable ABI later. {effect}.",
+        fix=f"Set {code('Py_LIMITED_API')} to {promised} when compiling, or raise the wheel's tag to {needed}.",
+    )

@@ -1,0 +1,143 @@
+"""The imports that none of a wheel's Python files answers. Only the files that have one are parsed."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from itertools import islice
+
+from msgspec.structs import replace
+
+from checks.wheel.facts import EntryPoint, Guard, Import
+from checks.wheel.limits import MIB, Unreadable
+from checks.wheel.modules import Modules, is_auxiliary, is_native, is_package, lineage, module_name
+from checks.wheel.read.attributes import Attributes
+from checks.wheel.read.sources import Sources, Statement
+
+_MAX_IMPORTS = 5000
+# For a whole wheel; about 4 s.
+_MAX_PARSED_BYTES = 16 * MIB
+_IMPORTERS_TRIED = 5
+_CHAINS_TRIED = 5
+
+# A Python file and one of its statements.
+Place = tuple[str, Statement]
+
+
+class ImportGraph:
+    def __init__(self, sources: Sources, modules: Modules, entry_points: Iterable[EntryPoint]) -> None:
+        self._sources, self._modules = sources, modules
+        self._attributes = Attributes(sources, modules)
+        self._targets, self._is_required = cache(self._resolve), cache(self._parse)
+        self._parsed_bytes = 0
+        scripts = [entry.module for entry in entry_points if entry.is_script and entry.path]
+        tops = [name for name in modules.paths if modules.is_top_level(name) and not is_auxiliary(name)]
+        self._roots = [*sorted(tops), *scripts]
+        self._routes: dict[str, Place | None] | None = None
+        self._refuted: set[Place] = set()
+
+    def unanswered(self, registered: Callable[[list[str]], set[str]]) -> tuple[Import, ...]:
+        """`registered` says which of these modules an extension module may create."""
+        places: dict[str, list[Place]] = {}
+        for path, statements in sorted(self._sources.statements.items()):
+            for statement in statements:
+                for target in self._targets(statement.module, statement.names):
+                    if target not in self._modules or is_native(self._modules.paths.get(target, "")):
+                        places.setdefault(target, []).append((path, statement))
+        found = [self._describe(target, its) for target, its in islice(places.items(), _MAX_IMPORTS)]
+        if len(places) > _MAX_IMPORTS:
+            self._sources.unread["the Python files"] = f"they import over {_MAX_IMPORTS:,} modules that have no source"
+        made = registered([one.module for one in found if one.root and one.module not in self._modules])
+        return tuple(replace(one, is_proven=False, root="") if one.module in made else one for one in found)
+
+    def _resolve(self, module: str, names: tuple[str, ...]) -> list[str]:
+        """What a statement imports from outside the standard library, as far as the first absent module."""
+        modules = self._modules
+        if absent := modules.first_absent(module):
+            parent = absent.rpartition(".")[0]
+            if is_native(modules.paths.get(parent, "")):
+                return [parent]
+            return [] if absent in sys.stdlib_module_names else [parent, absent] if parent else [absent]
+        targets = [module]
+        if module not in modules.paths or is_package(modules.paths[module]):
+            for name in names:
+                could_be_module = (name.islower() or name.startswith("_")) and not name.endswith("__")
+                if f"{module}.{name}" in modules or (could_be_module and not self._attributes.sets(module, name)):
+                    targets.append(f"{module}.{name}")
+        return targets
+
+    def _describe(self, target: str, places: list[Place]) -> Import:
+        """By the statement that proves the most."""
+        places.sort(key=lambda place: (place[1].guard, is_auxiliary(place[0]), place[0].count("/")))
+        doubts = cache(lambda place: self._is_in_doubt(target, *place))
+        if places[0][1].guard is not Guard.OTHER and not doubts(places[0]):
+            routes = self._reach()
+            likely = sorted(places, key=lambda place: place[0] not in routes)
+            for place in islice((one for one in likely if one[1].guard is not Guard.OTHER), _IMPORTERS_TRIED):
+                if not doubts(place) and self._is_required(place):
+                    return Import(target, place[0], place[1].guard, is_proven=True, root=self._root_of(place[0]))
+        return Import(target, places[0][0], places[0][1].guard)
+
+    def _is_in_doubt(self, target: str, importer: str, statement: Statement) -> bool:
+        """Whether something else than a file of this wheel could answer the import."""
+        if target in self._modules:
+            return False
+        package, _, name = target.rpartition(".")
+        if not package:
+            # `_pkg` is the usual name of a top-level module that belongs to `pkg`.
+            return target != "_" + module_name(importer).partition(".")[0]
+        if not any(one in self._modules.paths for one in lineage(package)):
+            # Other wheels may install into the same namespace.
+            return True
+        if statement.module == package:
+            # In `from package import name`, a public name that another file asks for is seldom a module's.
+            is_ordinary = not name.startswith("_") and module_name(importer) != package
+            if self._attributes.may_set(package, name) or (is_ordinary and self._attributes.may_be_filled(package)):
+                return True
+        return self._attributes.may_register(target, importer)
+
+    def _parse(self, place: Place) -> bool:
+        """Whether it is an import statement, and the file cannot be imported without it."""
+        from checks.wheel.read.syntax import parse_through, required_lines
+
+        path, statement = place
+        if path in self._sources.unread:
+            return False
+        source = self._sources.content(path)
+        try:
+            if self._parsed_bytes > _MAX_PARSED_BYTES:
+                raise Unreadable("too many Python files have to be parsed")
+            self._parsed_bytes += len(source)
+            tree = parse_through(source, statement.end)
+        except Unreadable as error:
+            self._sources.unread[path] = str(error)
+            return False
+        return source.count(b"\n", 0, statement.offset) + 1 in required_lines(tree.body)
+
+    def _reach(self) -> dict[str, Place | None]:
+        """The files that a top-level package or a script seems to import, each with the statement that does."""
+        if self._routes is None:
+            self._routes = dict.fromkeys(path for root in self._roots for path in self._files(root))
+            queue = list(self._routes)
+            for path in queue:
+                for statement in self._sources.statements.get(path, ()):
+                    if statement.guard is not Guard.OTHER and (path, statement) not in self._refuted:
+                        targets = self._targets(statement.module, statement.names)
+                        for file in (file for one in targets for file in self._files(one) if file not in self._routes):
+                            self._routes[file] = (path, statement)
+                            queue.append(file)
+        return self._routes
+
+    def _files(self, module: str) -> Iterator[str]:
+        return (self._modules.paths[one] for one in lineage(module) if one in self._modules.paths)
+
+    def _root_of(self, path: str) -> str:
+        """The top-level package or script's module that cannot be imported without that file, if there is one."""
+        for _ in range(_CHAINS_TRIED):
+            routes, file = self._reach(), path
+            while (step := routes.get(file)) and self._is_required(step):
+                file = step[0]
+            if not step:
+                return module_name(file) if file in routes else ""
+            self._refuted.add(step)
+            self._routes = None
+        return ""
