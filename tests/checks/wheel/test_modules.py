@@ -1,11 +1,13 @@
 """Will the package import? The real pip and interpreter say what is right."""
 
+import random
 import subprocess
 import sys
 
 import pytest
 
 from checks.triage import decide
+from fuzz import python_files
 from tests.checks.wheel.support import MAC_EXTENSION, MACOS, WINDOWS_EXTENSION, brief, check, dll, elf, macho
 from tests.checks.wheel.witness import SUFFIX, THIS_PYTHON, imports, install, module
 
@@ -126,3 +128,50 @@ def test_a_file_that_does_not_parse_is_listed_and_does_not_block(judge, source):
     report = judge({INIT: source})
     assert [INIT in item.what for item in report.unchecked] == [True]
     assert (report.findings, decide(report)) == ((), "pass")
+
+
+def test_any_text_gives_facts_or_a_reason():
+    words = [
+        *[
+            "from",
+            "import",
+            ".",
+            "..",
+            "pkg",
+            "sub",
+            "a",
+            "_C",
+            "*",
+            "(",
+            ")",
+            ",",
+            "as",
+            "try:",
+            "except:",
+            "raise",
+            "if",
+            "__package__",
+            ":",
+            "=",
+            "#",
+            ";",
+            "\\",
+            '"""',
+            "é",
+        ],
+        *(
+            "\n",
+            "\n",
+            "\n    ",
+            "\r",
+            "\0",
+            "\nfrom . import ",
+            "\nfrom .sub import *",
+            "\nimport ",
+            "__file__",
+            '"a/b"',
+        ),
+        *("\n[console_scripts]\nx=", "\npkg/sub/a.py,sha256=", "\n# coding: hex\n", ">=3.", "\ndef "),
+    ]
+    for seed in range(100):
+        python_files.test_one("".join(random.Random(seed).choices(words, k=seed % 40)).encode())
