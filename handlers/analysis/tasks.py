@@ -46,9 +46,7 @@ def _check_wheels(task: CheckWheels, ask: Ask, index: PackageIndex | None) -> Re
     problems: list[Unchecked] = []
     if task.release_baseline:
         base, problems = _add_releases(head, base, index, deep=task.deep)
-    report = check_wheels(
-        head, base, task.config, deep=task.deep, index=index, whole_matrix=bool(task.expected), base_names=task.expected
-    )
+    report = check_wheels(head, base, task.config, deep=task.deep, index=index, expected=task.expected)
     return replace(report, unchecked=(*report.unchecked, *problems))
 
 
