@@ -10,6 +10,7 @@ from checks.wheel.binary import Kind
 from checks.wheel.facts import File, Guard
 from checks.wheel.filenames import is_vendored, stable_name, stem
 from checks.wheel.modules import (
+    has_init_function,
     is_auxiliary,
     is_native,
     is_package,
@@ -54,7 +55,9 @@ def _finding(pair: WheelPair, path: str, severity: Severity, summary: str, cause
 def _modules(pair: WheelPair) -> Iterator[Finding]:
     head, base = modules_of(pair.head), modules_of(pair.base)
     imports = {one.module: one for one in pair.head.code.imports}
-    extensions = {binary.path for binary in pair.base.binaries if binary.kind is Kind.EXTENSION}
+    extensions = {
+        binary.path for binary in pair.base.binaries if binary.kind is Kind.EXTENSION and has_init_function(binary)
+    }
     moved = {posixpath.basename(path) for name, path in head.paths.items() if name not in base}
     for name, path in base.paths.items():
         if head.first_absent(name) != name or is_auxiliary(name) or (is_native(path) and path not in extensions):

@@ -73,7 +73,9 @@ def _modules(inspection: Inspection, pythons: Sequence[Python]) -> Iterator[Find
 def _obstacle(inspection: Inspection, binary: Binary, python: Python) -> str:
     """The suffix or the DLL for which that Python cannot import the file."""
     suffix = suffix_of(binary.path)
-    if not finds(python, inspection.platform, suffix):
+    # In a library without an init function, only the version tells of a stale build.
+    is_current = "{}{}".format(*python.version) in suffix
+    if not (finds(python, inspection.platform, suffix) or (is_current and not has_init_function(binary))):
         return suffix
     dll, linked = linked_python(binary) or ("", python)
     is_shipped = dll in inspection.installation.linkage.links.get(binary.path, {})

@@ -4,7 +4,7 @@ import base64
 import csv
 import hashlib
 import io
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 from packaging.utils import canonicalize_name, canonicalize_version
 
@@ -26,11 +26,9 @@ _EXAMPLE_LENGTH = 200
 Instance = tuple[str, str]
 
 
-def find_flaws(
-    archive: Archive, name: WheelName, metadata: Metadata, damaged: Collection[str], *, deep: bool
-) -> Iterator[Flaw]:
+def find_flaws(archive: Archive, name: WheelName, metadata: Metadata, *, deep: bool) -> Iterator[Flaw]:
     found: dict[str, list[str]] = {}
-    record = _record(archive, metadata, damaged, deep)
+    record = _record(archive, metadata, deep)
     for kind, example in (*_fields(name, metadata), *_folders(archive.members, name, metadata), *record):
         found.setdefault(kind, []).append(example[:_EXAMPLE_LENGTH])
     return (Flaw(kind, tuple(examples[:_EXAMPLES]), len(examples)) for kind, examples in found.items())
@@ -67,7 +65,7 @@ def _folders(members: Iterable[Member], name: WheelName, metadata: Metadata) -> 
     yield from (("scheme", "/".join(parts)) for parts in in_data if len(parts) < 3 or parts[1] not in _SCHEMES)
 
 
-def _record(archive: Archive, metadata: Metadata, damaged: Collection[str], deep: bool) -> Iterator[Instance]:
+def _record(archive: Archive, metadata: Metadata, deep: bool) -> Iterator[Instance]:
     if (record := metadata.files.get("RECORD")) is None:
         yield "record", "it is missing"
         return
@@ -82,7 +80,7 @@ def _record(archive: Archive, metadata: Metadata, damaged: Collection[str], deep
         row = rows.pop(path, None)
         if row is None:
             yield from [] if path.startswith(f"{metadata.folder}/") else [("unlisted", path)]
-        elif member is not record and path not in damaged and not _matches(archive, member, *row, deep):
+        elif member is not record and not _matches(archive, member, *row, deep):
             yield "changed", path
     yield from (("absent", path) for path in rows if not path.endswith("/"))
 

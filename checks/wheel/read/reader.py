@@ -66,7 +66,8 @@ def read_wheel(archive: Archive, filename: str, *, deep: bool, progress: Progres
         damaged=damaged,
         entry_points=entry_points,
         code=_python_code(archive, sources, ImportGraph(sources, modules, entry_points), extensions),
-        flaws=tuple(find_flaws(archive, name, metadata, damaged, deep=deep)),
+        # A damaged archive is listed as such, and would only disagree with its RECORD.
+        flaws=() if damaged else tuple(find_flaws(archive, name, metadata, deep=deep)),
         deep=deep,
     )
     wheel = with_loading(archive, wheel)

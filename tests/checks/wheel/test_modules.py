@@ -131,44 +131,11 @@ def test_a_file_that_does_not_parse_is_listed_and_does_not_block(judge, source):
 
 
 def test_any_text_gives_facts_or_a_reason():
-    words = [
-        "from ",
-        "import ",
-        ".",
-        "..",
-        "pkg",
-        "sub",
-        "a",
-        "_C",
-        "*",
-        "(",
-        ")",
-        ",",
-        " as ",
-        "try:",
-        "except:",
-        "raise",
-        "if __package__:",
-        "=",
-        "#",
-        ";",
-        "\\",
-        '"""',
-        "é",
-        "\n",
-        "\n    ",
-        "\nfrom . import ",
-        "\nfrom .sub import *",
-        "\nimport ",
-        "__file__",
-        '"a/b"',
-        "\n[console_scripts]\nx=",
-        "\npkg/sub/a.py,sha256=",
-        "\r",
-        "\x00",
-        "\n# coding: hex\n",
-        ">=3.",
-        "\ndef ",
+    pieces = [
+        'from |import |.|..|pkg|sub|a|_C|*|(|)|,| as |try:|except:|raise|if __package__:|=|#|;|\\|"""|é|\n|\n    ',
+        '\nfrom . import |\nfrom .sub import *|\nimport |__file__|"a/b"|\n[console_scripts]\nx=',
+        "\npkg/sub/a.py,sha256=|\r|\0|\n# coding: hex\n|>=3.|\ndef ",
     ]
+    words = "|".join(pieces).split("|")
     for seed in range(100):
         python_files.test_one("".join(random.Random(seed).choices(words, k=seed % 40)).encode())
