@@ -1,5 +1,6 @@
 """The difference between two trees: changed and moved files, and added lines."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from functools import cached_property
@@ -118,6 +119,13 @@ class Diff:
     @cached_property
     def removed_commands(self) -> list[Command]:
         return self._commands_only_in(self.base, self.head)
+
+    @cached_property
+    def edited_names(self) -> frozenset[str]:
+        """The file and folder names in added and removed commands, and in the paths of added and deleted files."""
+        commands = (*self.added_commands, *self.removed_commands)
+        texts = (*(argument for command in commands for argument in command.arguments), *self.added, *self.deleted)
+        return frozenset(re.findall(r"[\w.+-]+", " ".join(texts)))
 
     def _commands_only_in(self, tree: Snapshot, other: Snapshot) -> list[Command]:
         ours, theirs = (

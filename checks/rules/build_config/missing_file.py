@@ -18,7 +18,7 @@ from checks.source.build.missing_lookups import (
 from checks.source.build.source_files import moves_sources
 from checks.source.cmake.graph import Call
 from checks.source.cmake.queries.conditions import condition_of
-from checks.source.cmake.queries.named_files import NamedFile, Need
+from checks.source.cmake.queries.named_files import Need
 from checks.source.cmake.queries.values import shown_path
 from checks.source.cmake.words import Word, repository_path
 from checks.source.revision import Revision
@@ -36,12 +36,8 @@ def applies(revision: Revision) -> bool:
 
 def check(revision: Revision) -> Iterator[Finding | Unchecked]:
     change = revision.change
-    files = MissingFiles(change, revision.tree)
-    inherited = set() if revision.deep or not files.absent else _keys(revision.other)
-    for named in files.absent:
-        is_touched = revision.deep or named.spelling.path in change.touched
-        missing = files.judge(named) if is_touched or _key(revision, named) not in inherited else None
-        if missing and (is_touched or missing.certain or missing.removed):
+    for missing in MissingFiles(change, revision.tree):
+        if missing.certain or missing.removed or revision.deep or missing.named.spelling.path in change.touched:
             yield _file_finding(revision, missing)
     if revision.is_head:
         # These are guesses, so they speak only of what the change did.
@@ -52,14 +48,6 @@ def check(revision: Revision) -> Iterator[Finding | Unchecked]:
             for path in sorted({one.path for one in revision.graph.problems} - revision.graph.scripts.keys()):
                 reason = "its content could not be read, and it may name a file that the change moves"
                 yield Unchecked(path, reason, bool(change.deleted), frozenset({"build-config"}))
-
-
-def _keys(revision: Revision) -> set[object]:
-    return {_key(revision, named) for named in MissingFiles(revision.change, revision.tree).absent}
-
-
-def _key(revision: Revision, named: NamedFile) -> object:
-    return revision.stable_path(named.spelling.path), named.path, named.call.project.role
 
 
 def _finding(revision: Revision, call: Call, word: Word, subject: str, summary: str, message: str, fix: str) -> Finding:

@@ -1,7 +1,8 @@
 """The files that a revision's CMake code needs and its tree lacks."""
 
 import re
-from functools import cached_property
+from collections import defaultdict
+from collections.abc import Iterator
 from posixpath import basename, dirname, join, splitext
 from typing import NamedTuple
 
@@ -40,17 +41,21 @@ class MissingFiles:
         self._tree = tree
         self._listing = tree.listing
 
-    @cached_property
-    def absent(self) -> list[NamedFile]:
-        """Not in the tree, which may yet have a good reason. Cheap."""
-        files = self._tree.files
-        return [
-            named
-            for named in self._tree.named_files
-            if named.path is not None and named.path not in files and not self._may_have(named, named.path)
-        ]
+    def __iter__(self) -> Iterator[MissingFile]:
+        """Outside a deep scan, what both sides lack is looked into only if the change spells its name."""
+        change = self._change
+        absent = _absent(change, self._tree)
+        if absent and not change.deep and change.base.links == change.head.links:
+            shared = _absent(change, change.base if self._tree is change.head else change.head)
+            absent = {
+                key: same
+                for key, same in absent.items()
+                if key not in shared or basename(key[1]) in change.edited_names
+            }
+        for (_, path, _), same in absent.items():
+            yield from filter(None, (self._judge(named) for named in same if not self._may_have(named, path)))
 
-    def judge(self, named: NamedFile) -> MissingFile | None:
+    def _judge(self, named: NamedFile) -> MissingFile | None:
         """None if the build may well do without the file, or get it from elsewhere."""
         path, call = named.path or "", named.call
         removed = self._change.base.listing.may_have(_file_of(named, path))
@@ -186,6 +191,15 @@ class MissingFiles:
     def _nearest(self, named: NamedFile, path: str) -> str | None:
         nearest = self._listing.nearest(path)
         return nearest if nearest and self._listing.may_have(_file_of(named, nearest)) else None
+
+
+def _absent(change: Diff, tree: Snapshot) -> dict[tuple[str, str, Role], list[NamedFile]]:
+    """What is no file of the tree, which may yet have a good reason."""
+    found = defaultdict(list)
+    for named in tree.named_files:
+        if (path := named.path) is not None and _file_of(named, path) not in tree.files:
+            found[change.stable_path(named.word.path), path, named.call.project.role].append(named)
+    return found
 
 
 def moved_folder(change: Diff, folder: str) -> str | None:

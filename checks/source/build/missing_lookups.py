@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from checks.source.build.missing_files import moved_folder
 from checks.source.cmake.builtins import builtins
-from checks.source.cmake.files import is_listfile
+from checks.source.cmake.files import is_cmake, is_listfile
 from checks.source.cmake.graph import Call, Lookup, Role
 from checks.source.cmake.queries.globs import Glob
 from checks.source.cmake.queries.named_files import NamedFile, Need, is_module_name
@@ -49,12 +49,14 @@ class MissingOutput(NamedTuple):
 
 
 def missing_modules(change: Diff) -> Iterator[MissingModule]:
+    deletes_modules = any(map(is_cmake, change.deleted))
     for lookup in change.head.graph.lookups:
         call = lookup.call
         name = call.args[0]
         if call.name == "add_subdirectory" or call.project.role is Role.PACKAGE or name.others:
             continue
-        if name.known and is_module_name(name.text) and _OPT_OUT.isdisjoint(call.texts):
+        concerned = name.text in change.edited_names or deletes_modules
+        if concerned and name.known and is_module_name(name.text) and _OPT_OUT.isdisjoint(call.texts):
             yield from _missing_module(change, lookup, name.text if call.name == "include" else f"Find{name.text}")
 
 
@@ -126,7 +128,7 @@ def empty_globs(change: Diff) -> Iterator[EmptyGlob]:
 def _empty_glob(change: Diff, glob: Glob, together: list[Glob]) -> Iterator[EmptyGlob]:
     listing = change.head.listing
     lost = sorted(filter(glob.matches, change.deleted))
-    is_new = not listing.may_have(glob.root) and glob.word.line in change.added_lines(glob.word.path)
+    is_new = glob.word.line in change.added_lines(glob.word.path) and not listing.may_have(glob.root)
     if not (lost or is_new) or listing.is_linked(glob.root) or any(map(glob.matches, listing.files)):
         return
     if change.head.generated.mentions(listing.gap(glob.root)) and not lost:
@@ -152,8 +154,10 @@ def missing_outputs(change: Diff) -> Iterator[MissingOutput]:
             continue
         if named.call.project.role is not Role.PROJECT or named.choice.others:
             continue
-        name, spelled = basename(named.text), named.spelling
-        is_new = spelled.line in change.added_lines(spelled.path)
+        name = basename(named.text)
+        if name not in change.edited_names and not name.endswith(".mod"):
+            continue
+        is_new = named.spelling.line in change.added_lines(named.spelling.path)
         if name.endswith(".mod"):
             yield from _missing_fortran_module(change, named, is_new=is_new)
         elif change.cmake_changed and not head.generated.may_make(name):

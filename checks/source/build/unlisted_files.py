@@ -1,7 +1,7 @@
 """Files that a change leaves out of a list or a glob that has their neighbours."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 from posixpath import basename, dirname, splitext
@@ -25,6 +25,7 @@ _MIN_OVERLAP = 0.8
 _MIN_PARALLEL = 5
 # On GitHub each file costs a call.
 _MAX_READS = 12
+_CODE = (*SOURCES, *HEADERS)
 _LISTED = (Need.SOURCE, Need.LIKELY_SOURCE, Need.INSTALL)
 
 # The files that one command spells, by path.
@@ -53,18 +54,18 @@ class UnlistedFiles:
 
     def from_lists(self) -> Iterator[Unlisted]:
         change = self._change
-        added = {path for path in change.added - change.renamed.keys() if path.endswith((*SOURCES, *HEADERS))}
+        added = {path for path in change.added - change.renamed.keys() if path.endswith(_CODE)}
         for path in sorted(added | self._relisted):
             if path not in self._head.files or is_vendored(path):
                 continue
-            holders = [files for files in self._lists if path in files]
-            for files in self._lists:
+            holders = [files for files in self._lists_by_folder.get(dirname(path), ()) if path in files]
+            for files in self._lists_by_folder.get(dirname(path), ()):
                 if path not in files and (found := self._gap_in(files, path, holders)):
                     yield found
 
     def from_globs(self) -> Iterator[Unmatched]:
         change = self._change
-        moves = {new: old for new, old in change.renamed.items() if new.endswith((*SOURCES, *HEADERS))}
+        moves = {new: old for new, old in change.renamed.items() if new.endswith(_CODE)}
         for glob in self._head.globs if moves else ():
             left = [new for new, old in moves.items() if glob.matches(old) and not glob.matches(new)]
             # A glob that has lost all its files is another rule's.
@@ -82,12 +83,20 @@ class UnlistedFiles:
         return _lists(self._head)
 
     @cached_property
+    def _lists_by_folder(self) -> dict[str, list[FileList]]:
+        found = defaultdict(list)
+        for files in self._lists:
+            for folder in {path.rpartition("/")[0] for path in files}:
+                found[folder].append(files)
+        return found
+
+    @cached_property
     def _relisted(self) -> set[str]:
         """The files that the change puts on a list or takes off one."""
         change = self._change
-        if not change.cmake_changed:
+        if not change.cmake_changed or not _edits_lists(change):
             return set()
-        counts: defaultdict[str, int] = defaultdict(int)
+        counts: Counter[str] = Counter()
         for lists, step in ((self._lists, 1), (self._base_lists, -1)):
             for files in lists:
                 if next(iter(files.values())).spelling.path in change.touched:
@@ -101,7 +110,8 @@ class UnlistedFiles:
 
     def _gap_in(self, files: FileList, path: str, holders: list[FileList]) -> Unlisted | None:
         neighbours = sorted(one for one in files if _are_neighbours(one, path))
-        if not neighbours:
+        # An entry that still has the file's old name is another rule's.
+        if not neighbours or any(self._change.successor(old) == path for old in self._change.deleted & files.keys()):
             return None
         neighbour = files[next((one for one in reversed(neighbours) if one < path), neighbours[0])]
         # A header matters only where it is installed.
@@ -184,10 +194,18 @@ class UnlistedFiles:
 
     def _is_included(self, path: str) -> bool:
         """Whether a changed source or header includes it."""
-        changed = [one for one in self._change.changed - {path} if one.endswith((*SOURCES, *HEADERS))]
+        changed = [one for one in self._change.changed - {path} if one.endswith(_CODE)]
         nearest = sorted(changed, key=lambda one: (dirname(one) != dirname(path), one))[:_MAX_READS]
         include = re.compile(rf"""include\s*["<'](?:[^\n"<']*/)?{re.escape(basename(path))}[">']""")
         return any(map(include.search, self._head.texts(nearest).values()))
+
+
+def _edits_lists(change: Diff) -> bool:
+    added, removed = (
+        Counter(name for command in commands for name in command.arguments if name.rstrip('"').endswith(_CODE))
+        for commands in (change.added_commands, change.removed_commands)
+    )
+    return added != removed
 
 
 def _lists(tree: Snapshot) -> list[FileList]:

@@ -130,7 +130,7 @@ def test_a_tree_that_does_not_tell_its_links_proves_only_what_was_deleted():
 
 def test_an_old_fault_is_broken_trunk_and_adding_the_file_fixes_it(tmp_path):
     code = "add_executable(a src/main.c src/lost.c)\n"
-    edited = Edited(tmp_path, FILES | project(code), project("\n" + code))
+    edited = Edited(tmp_path, FILES | project(code), project(code.replace("(a ", "(b ")))
     assert outline(edited.findings(RULE)) == [("broken-trunk", "error", "src/lost.c")]
     edited.repo.commit({"src/lost.c": ""})
     assert outline(edited.findings(RULE)) == [("fixed", "error", "src/lost.c")]
@@ -181,3 +181,11 @@ def test_deleting_a_source_is_no_pass_if_the_cmake_code_cannot_be_read():
     base = {"CMakeLists.txt": None, "a.c": "", "b.c": "int b;"}
     [unchecked] = report(Tree(base), Tree({"CMakeLists.txt": None, "a.c": ""})).unchecked
     assert (unchecked.what, unchecked.blocking) == ("CMakeLists.txt", True)
+
+
+def test_a_source_whose_generator_is_removed_in_another_file(tmp_path):
+    base = project("include(make.cmake)\nadd_executable(a made.c)") | {
+        "make.cmake": "configure_file(src/main.c made.c)"
+    }
+    edited = Edited(tmp_path, FILES | base, {"make.cmake": ""})
+    assert (outline(edited.findings(RULE)), edited.failing_step()) == ([("new", "error", "made.c")], "configure")

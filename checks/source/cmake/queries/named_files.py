@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import Enum, auto
+from functools import lru_cache
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -57,6 +58,9 @@ class NamedFile(NamedTuple):
 
 _Needs = Iterable[tuple[Need, Iterable[Word]]]
 
+# Both revisions name nearly the same files.
+_repository_path = lru_cache(maxsize=16384)(repository_path)
+
 _NO_SOURCES = frozenset({"IMPORTED", "ALIAS"})
 _INSTALLED = {"FILES": Need.INSTALL, "PROGRAMS": Need.INSTALL, "DIRECTORY": Need.INSTALL_FOLDER}
 _FILE_INPUTS = frozenset({"READ", "STRINGS", "COPY_FILE", "SIZE", "MD5", "SHA1", "SHA256", "SHA512"})
@@ -65,7 +69,7 @@ _FILE_INPUTS = frozenset({"READ", "STRINGS", "COPY_FILE", "SIZE", "MD5", "SHA1",
 def named_files(graph: Graph) -> list[NamedFile]:
     helpers = {name: _of_helper for name in graph.calls_by_name if is_defining(name) and name != "externalproject_add"}
     return [
-        NamedFile(need, call, word, choice, text, repository_path(text, call.context.directory))
+        NamedFile(need, call, word, choice, text, _repository_path(text, call.context.directory))
         for name, needs in (helpers | _NEEDS).items()
         for call in graph.calls_of(name)
         for need, words in needs(call)
