@@ -81,6 +81,7 @@ RULES = (
     Rule("cpu-instructions", "platform-tag", Input.WHEEL, deep=True),
     Rule("abi3-violation", "platform-tag", Input.WHEEL),
     Rule("platform-dropped", "platform-tag", Input.WHEEL_SET),
+    Rule("platform-dropped", "platform-tag", Input.CHANGE, file="platform_dropped_source"),
     Rule("abi-break", "packaging", Input.WHEEL_PAIR),
     Rule("size-jump", "packaging", Input.WHEEL_PAIR),
     Rule("missing-module", "packaging", Input.WHEEL),

@@ -18,7 +18,7 @@ from checks.source.recipes.workflow import Job, jobs
 _VERSION = re.compile(r"(?<![\w.-])(?:3\.|cp3)(\d{1,2})(?!\d)(?:\.\d+)?(t?)")
 _PYTHON_INPUT = re.compile(r"py(?:thon)?[-_]?(?:vers?(?:ions?)?)?$")
 _PLATFORM_INPUT = re.compile(r"os|platform|arch(?:itecture)?|runner(?:[-_]type)?")
-_BUILDS_WHEEL = re.compile(r"bdist_wheel|pip3? wheel|-m build\b|uv build|maturin|auditwheel|delocate|delvewheel")
+BUILDS_WHEEL = re.compile(r"bdist_wheel|pip3? wheel|-m build\b|uv build|maturin|auditwheel|delocate|delvewheel")
 _INSTALLED_FILE = re.compile(r"""(?:\s-r|--requirement)[= ]*["']?([\w./-]+)""")
 _NEW_FOLDER = re.compile(r"\b(?:cd|pushd) +(\S+)")
 # By system: how labels spell it, and its two usual machines as wheel tags do.
@@ -46,11 +46,11 @@ def find_matrix(reader: Reader) -> Matrix:
     reader.prefetch(paths)
     all_jobs = [job for path in filter(is_workflow, paths) for job in jobs(reader, path)]
     runs = find_runs(reader, all_jobs, filter(may_configure_cibuildwheel, paths))
-    built = [pair for run in runs for build in builds(reader, run) for pair in _of_build(reader, build)]
+    built = [pair for run in runs for build in builds(reader, run) for pair in targets_of_build(reader, build)]
     installed: defaultdict[str, list[tuple[Environment, bool]]] = defaultdict(list)
     tested = []
     for job in all_jobs:
-        targets = list(_of_job(job))
+        targets = list(targets_of_job(job))
         for path, certain in _installed_files(job):
             installed[path] += [(target, certain) for target in targets]
         # The Python of a job that runs cibuildwheel is only the tool's own.
@@ -72,26 +72,32 @@ def _classified(reader: Reader, pyproject: str) -> list[tuple[int, int]]:
     return [(3, int(found[1])) for text in classifiers if (found := re.search(r"Python :: 3\.(\d\d?)$", text))]
 
 
-def _of_build(reader: Reader, build: Build) -> Iterator[tuple[Environment, bool]]:
-    project = table(reader.toml(build.run.pyproject), "project")
-    allowed = joined(build.option("project-requires-python")) or joined(project.get("requires-python"))
-    classified = _classified(reader, build.run.pyproject)
+def environment_of(build: Build) -> Environment:
     tag = build.tag.replace("linux", "linux_1_1", 1).replace("macosx", "macosx_11_0")
-    target = Environment.of_wheel(f"{build.python.rstrip('t')}-{build.python}-{tag}")
+    return Environment.of_wheel(f"{build.python.rstrip('t')}-{build.python}-{tag}")
+
+
+def required_python(reader: Reader, build: Build) -> str:
+    project = table(reader.toml(build.run.pyproject), "project")
+    return joined(build.option("project-requires-python")) or joined(project.get("requires-python"))
+
+
+def targets_of_build(reader: Reader, build: Build) -> Iterator[tuple[Environment, bool]]:
+    target, classified = environment_of(build), _classified(reader, build.run.pyproject)
     named = build.python_named or (target.python in classified and not target.free_threaded)
     assumed = build.python in knowledge().cibuildwheel.usual_pythons
-    if target.runs(allowed) and (named or assumed):
+    if target.runs(required_python(reader, build)) and (named or assumed):
         # musl builds are a default that few projects choose, and that many requirements have no wheel for.
         yield target, named and build.certain and target.system != "musllinux"
 
 
 def _builds_wheels(job: Job) -> bool:
     return wheel_likeness(job.path) == 2 or any(
-        _BUILDS_WHEEL.search(step.run) or step.inputs.get("package-type") == "wheel" for step in job.steps
+        BUILDS_WHEEL.search(step.run) or step.inputs.get("package-type") == "wheel" for step in job.steps
     )
 
 
-def _of_job(job: Job) -> Iterator[Environment]:
+def targets_of_job(job: Job) -> Iterator[Environment]:
     inputs = [(name.lower(), value) for step in job.steps for name, value in step.inputs.items()]
     row = [(name.lower(), value) for name, value in job.row.items()]
     stated = [value for name, value in (row if job.runner else inputs) if _PLATFORM_INPUT.fullmatch(name)]

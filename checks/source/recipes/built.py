@@ -1,0 +1,96 @@
+"""The wheels that one revision's workflows and cibuildwheel settings build, to compare with another's."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from checks.index.environment import Environment
+from checks.source.knowledge import knowledge
+from checks.source.recipes.cibuildwheel import Build, builds, find_runs
+from checks.source.recipes.documents import joined, table
+from checks.source.recipes.expressions import UNKNOWN
+from checks.source.recipes.files import is_workflow, may_configure_cibuildwheel, wheel_likeness
+from checks.source.recipes.matrix import BUILDS_WHEEL, environment_of, required_python, targets_of_build, targets_of_job
+from checks.source.recipes.reader import Reader
+from checks.source.recipes.workflow import Job, jobs
+
+_STABLE_ABI = re.compile(r"(?i)abi3|py[_-]limited[_-]api|py[_-]api\b")
+_KEEPS_RESULT = re.compile(r"upload|publish")
+
+
+class Built:
+    def __init__(self, reader: Reader, paths: Sequence[str]) -> None:
+        self._reader = reader
+        # With the files that ask for each.
+        self.surely: dict[Environment, tuple[str, ...]] = {}
+        self.possibly: set[Environment] = set()
+        # The jobs that build wheels for something that cannot be computed.
+        self.unknown: list[Job] = []
+        paths = [path for path in paths if path in reader.files]
+        reader.prefetch(path for path in paths if is_workflow(path) or may_configure_cibuildwheel(path))
+        all_jobs = [job for path in filter(is_workflow, paths) for job in jobs(reader, path)]
+        runs = find_runs(reader, all_jobs, filter(may_configure_cibuildwheel, paths))
+        self.has_workflow = any(run.job for run in runs)
+        for run in runs:
+            if run.job and not run.job.system:
+                self.unknown.append(run.job)
+            # Settings that no workflow is seen to use say little beside those that one does.
+            for build in builds(reader, run) if run.job or not self.has_workflow else ():
+                self._add_build(build)
+        for job in all_jobs:
+            if _ships_wheels(job) and not any(run.job is job for run in runs):
+                self._add_job(job)
+
+    @property
+    def requires_python(self) -> str:
+        return joined(table(self._reader.toml("pyproject.toml"), "project").get("requires-python"))
+
+    @property
+    def has_stable_abi(self) -> bool:
+        """Whether one wheel may serve every later Python."""
+        self._reader.prefetch(["setup.py", "setup.cfg", "Cargo.toml"])
+        return any(map(_STABLE_ABI.search, self._reader.texts.values()))
+
+    def _add_build(self, build: Build) -> None:
+        target, job = environment_of(build), build.run.job
+        if target.runs(required_python(self._reader, build)):
+            self.possibly.update(_each_machine(build))
+        if job:
+            chosen = bool(job.system) and UNKNOWN not in joined(build.option("archs"))
+        else:
+            usual = knowledge().cibuildwheel.architectures[build.platform][0]
+            chosen = build.architecture == usual or build.architecture in joined(build.option("archs"))
+        if (
+            job
+            and UNKNOWN in joined(build.option("archs")) + build.run.flags.get("archs", "")
+            and job not in self.unknown
+        ):
+            self.unknown.append(job)
+        if chosen and build.certain and any(targets_of_build(self._reader, build)):
+            files = (job.path, build.run.config) if job else (build.run.config,)
+            self.surely.update(dict.fromkeys(_each_machine(build), files))
+
+    def _add_job(self, job: Job) -> None:
+        targets = list(targets_of_job(job))
+        self.possibly.update(targets)
+        if not targets:
+            self.unknown.append(job)
+        # Outside a matrix, the Python is only that of the tools, as for a pure wheel or an sdist.
+        elif not job.runner or any("py" in name.lower() for name in job.row):
+            self.surely.update(dict.fromkeys(targets, (job.path,)))
+
+
+def _each_machine(build: Build) -> Iterator[Environment]:
+    target = environment_of(build)
+    for machine in ("x86_64", "arm64") if build.architecture == "universal2" else (target.machine,):
+        yield replace(target, machine=machine)
+
+
+def _ships_wheels(job: Job) -> bool:
+    if not job.runner:
+        return wheel_likeness(job.path) == 2 and any(wheel_likeness(step.uses) for step in job.steps)
+    is_kept = wheel_likeness(job.path) == 2 or any(_KEEPS_RESULT.search(step.uses + step.run) for step in job.steps)
+    return is_kept and any(
+        BUILDS_WHEEL.search(step.run + step.uses) and "--sdist" not in step.run for step in job.steps
+    )
