@@ -1,7 +1,9 @@
 """Facts against what pyelftools reads the slow way, and their stored form."""
 
 import io
+import random
 import shutil
+import struct
 import subprocess
 
 import msgspec
@@ -10,6 +12,7 @@ from elftools.elf.elffile import ELFFile
 
 from checks.model import InputError
 from checks.wheel.batch import FACTS_VERSION, decode_batch, encode_batch, read_wheels
+from fuzz import export_trie
 from tests.checks.wheel.support import EXTENSION, cross_elf, dll, elf, macho
 from tests.support.tools import require
 
@@ -105,6 +108,23 @@ def test_macho_imports_go_by_library_or_flat_lookup(make):
     assert (binary.sdk_macos, binary.needed[-1].reexport) == ((14, 2), True)
     flat = binary_of(make, macho(source, flags="-flat_namespace -undefined suppress", **options))
     assert [group.library for group in flat.imports] == [""]
+
+
+def test_a_stripped_macho_file_still_exports_what_its_trie_holds(make):
+    content = bytearray(macho(SOURCE + "int stronger() { return 3; }", flags="-undefined dynamic_lookup"))
+    whole = binary_of(make, bytes(content))
+    for command, size in ((0x2, 24), (0xB, 80)):  # LC_SYMTAB and LC_DYSYMTAB
+        at = content.index(struct.pack("<II", command, size))
+        content[at + 8 : at + size] = bytes(size - 8)
+    stripped = binary_of(make, bytes(content))
+    assert set(stripped.exports) == set(whole.exports) == {"_Z6strongv", "_Z8strongerv"}
+    assert set(stripped.weak_exports) == set(whole.weak_exports) == {"_Z4weakv"}
+
+
+def test_any_export_trie_ends():
+    chance = random.Random(1)
+    for _ in range(5000):
+        export_trie.test_one(bytes(chance.choices([0, 0, 0, 1, 2, 5, 95, 200], k=12)))
 
 
 def test_stored_facts_are_the_same_or_refused(make):

@@ -1,7 +1,7 @@
 """Mach-O files, thin and universal. macholib decodes records; its own reader would hold every section in memory."""
 
 import struct
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
@@ -14,7 +14,8 @@ from checks.wheel import limits
 from checks.wheel.binary import MAIN_PROGRAM, X86_BITS, Binary, Format, Imports, Kind, Needed, Signature
 from checks.wheel.limits import Unreadable, require_at_most
 from checks.wheel.names import Names, text
-from checks.wheel.read.formats import signature
+from checks.wheel.read.formats import export_trie, signature
+from checks.wheel.read.formats.macho_symbols import Symbols
 from checks.wheel.read.formats.searches import NumpyModules
 from checks.wheel.read.formats.tables import largest_sections, names_at, printable_strings, registry_like, string_at
 from checks.wheel.read.image import Image
@@ -114,6 +115,8 @@ class _Slice:
             repeated_needed=_repeated(need.name for need in needed),
         )
         binary = self._with_symbols(binary, needed)
+        if not binary.weak_exports and all(name.startswith("_mh_") for name in binary.exports):
+            binary = self._with_trie_exports(binary)
         if architecture == "aarch64":
             binary = replace(binary, signature=self._signature(deep))
         if deep and architecture in X86_BITS:
@@ -199,7 +202,7 @@ class _Slice:
         require_at_most(table.nsyms - first, limits.MAX_SYMBOLS, "symbols")
         data = self._read(table.symoff + first * entry.size, (table.nsyms - first) * entry.size, "symbol table")
         variables = {number for number, one in enumerate(self._sections, start=1) if _name(one) in _VARIABLE_SECTIONS}
-        symbols = _Symbols(entry.iter_unpack(data), variables)
+        symbols = Symbols(entry.iter_unpack(data), variables)
         groups = (symbols.strong, symbols.weak, symbols.hidden_data, *symbols.undefined.values())
         offsets = [offset for group in groups for offset in group]
         low = min(offsets, default=0)
@@ -229,6 +232,20 @@ class _Slice:
             ),
         )
 
+    def _with_trie_exports(self, binary: Binary) -> Binary:
+        """Only for a stripped file, since walking the trie is much slower than reading the table."""
+        infos = (*self._records(mach_o.LC_DYLD_INFO), *self._records(mach_o.LC_DYLD_INFO_ONLY))
+        places = [(info.export_off, info.export_size) for info in infos]
+        places += [(trie.dataoff, trie.datasize) for trie in self._records(mach_o.LC_DYLD_EXPORTS_TRIE)]
+        if not places:
+            return binary
+        strong: list[bytes] = []
+        weak: list[bytes] = []
+        for name, is_weak in export_trie.exports(self._read(*places[-1], "table of exports")):
+            self._image.count_names(len(name))
+            (weak if is_weak else strong).append(name.removeprefix(b"_"))
+        return replace(binary, exports=Names.pack([b"\0".join(strong)]), weak_exports=Names.pack([b"\0".join(weak)]))
+
     @cached_property
     def _sections(self) -> list[Record]:
         layout = mach_o.section_64 if self._wide else mach_o.section
@@ -255,26 +272,3 @@ def _repeated(names: Iterable[str]) -> tuple[str, ...]:
 
 def _name(section: Record) -> str:
     return text(section.sectname.rstrip(b"\0"))
-
-
-class _Symbols:
-    """Name offsets, by what the symbols are. Required imports go by library ordinal."""
-
-    def __init__(self, entries: Iterator[tuple[int, ...]], variable_sections: set[int]) -> None:
-        self.strong: list[int] = []
-        self.weak: list[int] = []
-        self.data: list[int] = []
-        self.hidden_data: list[int] = []
-        self.undefined: defaultdict[int, list[int]] = defaultdict(list)
-        for name, kind, section, description in entries:
-            if kind & mach_o.N_STAB:
-                continue
-            if kind & (mach_o.N_PEXT | mach_o.N_EXT) != mach_o.N_EXT:
-                if section in variable_sections:
-                    self.hidden_data.append(name)
-            elif kind & mach_o.N_TYPE != mach_o.N_UNDF:
-                (self.weak if description & mach_o.N_WEAK_DEF else self.strong).append(name)
-                if section in variable_sections:
-                    self.data.append(name)
-            elif not description & mach_o.N_WEAK_REF:
-                self.undefined[description >> 8].append(name)

@@ -1,6 +1,7 @@
 """String tables and text sections, which all three formats have."""
 
 import re
+from bisect import bisect
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -12,7 +13,7 @@ from checks.wheel.read.image import Image
 
 _NAMES_AT_ONCE = 2048
 _SECTIONS_KEPT = 12
-_REGISTRY_LIKE = re.compile(r"regist|instance|singleton|factor[yi]|table")
+_REGISTRY_WORDS = (b"regist", b"instance", b"singleton", b"factory", b"factories", b"table")
 _PRINTABLE = re.compile(rb"[ -~]{6,%d}" % limits.MAX_NAME_BYTES)
 
 
@@ -37,9 +38,14 @@ def names_at(image: Image, table: bytes, offsets: Iterable[int]) -> Names:
 
 def registry_like(image: Image, table: bytes, offsets: Iterable[int]) -> Names:
     """Those of the names that suggest process-wide state. A library has too many local variables to keep them all."""
-    inside = [offset for offset in offsets if offset < len(table)]
-    names = names_at(image, table + b"\0", inside)
-    return Names.pack(["\0".join(name for name in names if _REGISTRY_LIKE.search(name.lower())).encode()])
+    starts, lowered, found = sorted(offsets), table.lower() + b"\0", set()
+    for word in _REGISTRY_WORDS if starts else ():
+        end = 0
+        while (hit := lowered.find(word, end)) >= 0:
+            start, end = starts[bisect(starts, hit) - 1], lowered.index(0, hit)
+            if 0 <= hit - start < limits.MAX_NAME_BYTES and lowered.find(0, start, hit) < 0:
+                found.add(start)
+    return names_at(image, table + b"\0", sorted(found))
 
 
 def largest_sections(sections: Iterable[tuple[str, int]]) -> tuple[tuple[str, int], ...]:
