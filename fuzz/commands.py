@@ -7,7 +7,9 @@ from fuzz import run
 from handlers.work.slash import PREFIX, parse_command, waiver_reason
 
 # The low bytes stand for the pieces that comments are made of, which random bytes would take long to spell.
-_PIECES = dict(enumerate([PREFIX, f"\n{PREFIX} ", "rerun", "```", "<!--", "-->", "<blockquote>", "</pre>", "\n\n", "waive "]))
+_PIECES = dict(
+    enumerate([PREFIX, f"\n{PREFIX} ", "rerun", "```", "<!--", "-->", "<blockquote>", "</pre>", "\n\n", "waive "])
+)
 
 
 def test_one(data: bytes) -> None:

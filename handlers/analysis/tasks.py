@@ -12,7 +12,7 @@ from checks.cmake.check import check_source
 from checks.index.client import open_index
 from checks.index.model import Environment, IndexFailure, PackageIndex
 from checks.model import Report, Unchecked, code
-from checks.source.build.attribution import attribute
+from checks.source.attribution import attribute
 from checks.source.diff import Diff
 from checks.wheel.batch import WheelBatch, decode_batch, encode_batch, join_batches, read_wheels
 from checks.wheel.check import check_wheels

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from checks.config import Config
-from checks.source.build.attribution import attribute
+from checks.source.attribution import attribute
 from checks.source.diff import Diff
 from checks.source.git import open_revisions
 from checks.wheel.batch import read_wheels
