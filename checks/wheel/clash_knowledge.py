@@ -15,11 +15,11 @@ class UnstablePackage(Table, frozen=True):
 class Knowledge(Table, frozen=True):
     system_runtimes: Globs
     openmp_runtimes: Globs
-    torch_openmp: dict[str, str]
+    torch_openmp: str
     common_libraries: Globs
     stray_files: Globs
     numbered_as_soname: Globs
-    stable_sonames: Globs
+    stable_libraries: Globs
     unstable: dict[str, UnstablePackage]
 
 

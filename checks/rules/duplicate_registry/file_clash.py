@@ -24,7 +24,9 @@ def check(inspection: Inspection) -> Iterator[Finding | Unchecked]:
 
 
 def combine(findings: Sequence[Finding], _: Inspection) -> Iterator[Finding]:
-    """A few files of each kind of clash, libraries first."""
+    """A few files of each kind of clash, libraries first. Beside files that differ, those that do not are no news."""
+    graver = {(one.subject, one.status) for one in findings if one.severity is not Severity.NOTE}
+    findings = [one for one in findings if one.severity is not Severity.NOTE or (one.subject, one.status) not in graver]
     named: Counter[object] = Counter()
     for finding in sorted(findings, key=lambda one: (not looks_like_library(one.path or ""), one.path)):
         kind = (finding.subject, finding.status, finding.severity)

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from checks.knowledge import matches
 from checks.model import Finding, Severity, Unchecked, code
@@ -31,11 +31,12 @@ def check(inspection: Inspection) -> Iterator[Finding | Unchecked]:
     yield from uncompared(inspection)
     loaded = {path for process in processes(inspection.installation) for path in process}
     yield from _own_namesakes(inspection)
+    openmp = _openmp_runtimes(inspection)
     for library in inspection.installation.distinct:
-        if library.kind is Kind.LIBRARY and library.path in loaded:
+        if library.path in loaded:
             finding = (
                 _system_runtime(inspection, library)
-                or _second_openmp(inspection, library)
+                or _second_openmp(inspection, library, openmp)
                 or _namesake(inspection, library)
                 or _newly_plain(inspection, library)
             )
@@ -83,19 +84,21 @@ def _system_runtime(inspection: Inspection, library: Binary) -> Finding | None:
     )
 
 
-def _second_openmp(inspection: Inspection, library: Binary) -> Finding | None:
-    if not _is_openmp(library.name):
+def _openmp_runtimes(inspection: Inspection) -> dict[str, set[str]]:
+    """The requirements that bring one, and its file names."""
+    required = (one for one in inspection.neighbours.found if one.is_required)
+    found = {one.project: set(map(posixpath.basename, filter(_is_openmp, one.files))) for one in required}
+    if TORCH in inspection.installation.requirements:
+        found.setdefault(TORCH, {knowledge().torch_openmp})
+    return {package: names for package, names in found.items() if names}
+
+
+def _second_openmp(inspection: Inspection, library: Binary, theirs: Mapping[str, set[str]]) -> Finding | None:
+    if not theirs or not (_is_openmp(library.name) or library.exports.containing("__kmpc_fork_call")):
         return None
-    theirs = {
-        one.project: {posixpath.basename(path) for path in one.files if _is_openmp(path)}
-        for one in inspection.neighbours.found
-        if one.is_required
-    }
-    # The loader takes two libraries of one name for the same.
-    own_name = (shared_name(library) or library.name).lower()
-    packages = [package for package, names in theirs.items() if names and own_name not in map(str.lower, names)]
-    if TORCH in inspection.installation.requirements and TORCH not in theirs:
-        packages += [] if own_name == knowledge().torch_openmp.get(library.format) else [TORCH]
+    # One name means one copy only on Linux. Elsewhere packages get at their runtime by its path.
+    is_merged = library.format is Format.ELF
+    packages = [package for package, names in theirs.items() if not (is_merged and library.soname in names)]
     if not packages:
         return None
     package = code(min(packages))

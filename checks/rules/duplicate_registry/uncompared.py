@@ -11,14 +11,15 @@ _CHECKS = frozenset({"duplicate-registry"})
 
 
 def uncompared(inspection: Inspection) -> Iterator[Unchecked]:
-    neighbours, head = inspection.neighbours, inspection.counterpart if inspection.is_base else None
-    failed = neighbours.failed
-    if head:
-        # Only where the head has something to be excused of.
-        seen = {one.project for one in head.neighbours.found}
-        failed = {package: reason for package, reason in failed.items() if package in seen}
-    yield from _by_reason(failed, blocking=True)
-    yield from _by_reason(neighbours.unseen, blocking=False)
+    neighbours = inspection.neighbours
+    if inspection.is_base and inspection.counterpart:
+        # A gap on the base matters only where the head has a clash that it might have excused.
+        clashing = {one.project for one in inspection.counterpart.neighbours.found if one.shared_paths or one.namesakes}
+        gaps = neighbours.failed | neighbours.unseen
+        yield from _by_reason({package: gaps[package] for package in clashing & gaps.keys()}, blocking=True)
+    else:
+        yield from _by_reason(neighbours.failed, blocking=True)
+        yield from _by_reason(neighbours.unseen, blocking=False)
 
 
 def _by_reason(reasons: Mapping[str, str], *, blocking: bool) -> Iterator[Unchecked]:

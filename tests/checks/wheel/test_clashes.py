@@ -114,6 +114,15 @@ def test_a_plain_name_is_reported_when_it_is_new(make, before, name, levels):
     assert not only("runtime-clash", check(build(name)))
 
 
+def test_openmp_beside_torch_on_macos_or_linked_statically(judge):
+    members = {
+        "pkg/.dylibs/libomp.dylib": macho(name="/DLC/pkg/.dylibs/libomp.dylib"),
+        MAC_EXTENSION: macho(needs="@loader_path/.dylibs/libomp.dylib"),
+    }
+    assert len(only("runtime-clash", judge(members, requires=["torch"], platform=MACOS))) == 1
+    assert len(only("runtime-clash", judge({A: elf('extern "C" void __kmpc_fork_call() {}')}, requires=["torch"]))) == 1
+
+
 def test_a_second_openmp_runtime(judge, published):
     def count(name, requires, client=None):
         members = {f"pkg/{name}": elf(soname=name), A: elf(needs=name, rpath="$ORIGIN")}
@@ -182,6 +191,13 @@ def test_what_could_not_be_compared_blocks_only_if_the_index_failed(make, publis
     published.server.intercept = lambda request: request.reply(401)
     failing = make({A: elf()}, requires=["unasked"])
     assert decide(check(failing, index=published())) == "incomplete"
+
+
+def test_a_clash_is_not_called_new_if_the_bases_requirement_was_not_seen(make, published):
+    client = published({"ns/a.py": "theirs"}, version="2.0")
+    base, head = (make({"ns/a.py": "ours"}, requires=[f"dep=={version}"]) for version in (1, 2))
+    report = check(head, base, index=client)
+    assert (decide(report), outline("file-clash", report)) == ("incomplete", [("ns/a.py", "error", "unclassified")])
 
 
 def test_a_failing_index_does_not_excuse_a_new_registry_copy(make, published):

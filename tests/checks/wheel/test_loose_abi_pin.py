@@ -35,6 +35,20 @@ def test_a_c_interface_and_the_standard_library_need_none(judge):
     assert not only(RULE, judge({EXTENSION: elf(source, needs="libtorch_cpu.so")}, requires=["torch"]))
 
 
+@pytest.mark.parametrize(
+    ("function", "requirement", "count"),
+    [
+        ("namespace geo { void f(); }", "dep>=2", 1),
+        ("namespace geo { void f(); }", "dep>=2,<3", 0),
+        ('namespace geo { extern "C" void f(); }', "dep>=2", 0),
+    ],
+)
+def test_the_index_shows_whose_cpp_symbols_they_are(judge, published, function, requirement, count):
+    client = published({"elsewhere/libshapes.so": elf()}, version="2.0")
+    members = {EXTENSION: elf(function + "void use() { geo::f(); }", needs="libshapes.so")}
+    assert len(only(RULE, judge(members, requires=[requirement], index=client))) == count
+
+
 def test_mach_o_imports(judge):
     source = "namespace c10 { void warn(); } void use() { c10::warn(); }"
     library = macho(source, needs="@rpath/libc10.dylib", flags="-undefined dynamic_lookup")
@@ -50,6 +64,8 @@ def test_mach_o_imports(judge):
         ("libcudart.so.13", "nvidia-cuda-runtime==13.*", None),
         ("libcudart.so.12", "cuda-toolkit[cudart]==12.*", None),
         ("libcudart.so.12", "nvidia-cuda-runtime-cu12", None),
+        ("libcudart.so.12", "torch>=2.9", "torch==2.9.*"),
+        ("libcudart.so.12", "torch==2.9.*", None),
         ("libdep.so.4", "dep>=4.1", "dep==4.*"),
         ("libdep.so.4", "dep>=4.1,<5", None),
         ("libdep.so", "dep", None),

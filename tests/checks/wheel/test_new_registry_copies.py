@@ -48,6 +48,16 @@ def test_a_static_core_in_a_second_module_and_the_entry_that_makes_it_an_error(m
     assert (error.rule, error.severity, error.status, error.path) == ("registry-copy", "error", "new", B)
 
 
+def test_a_stripped_copy_becomes_an_error_by_its_text(make):
+    source = CORE + USER + PADDING + 'extern "C" __attribute__((used)) const char *text() { return "Codec is taken"; }'
+    static = elf(source, flags="-fvisibility=hidden -s")
+    base, head = make(SHARED), make({A: static, B: static})
+    [finding] = only(RULE, check(head, base))
+    assert "no longer links `libcore.so`" in finding.message
+    report = check(head, base, config=suggested_config(finding) + '\ntext = "Codec is taken"', deep=True)
+    assert [(one.severity, one.status) for one in only("hidden-registry-copy", report)] == [("error", "new")]
+
+
 def test_a_functions_static_variable_is_named_and_can_be_configured(make):
     source = 'namespace acme { int *get() { static int instance; return &instance; } } extern "C" void f() {}'
     static = elf(source, flags="-fvisibility=hidden")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from checks.wheel.mangling import qualified_name
+from checks.wheel.mangling import own_name, qualified_name
 from tests.checks.wheel.support import EXTENSION, MACOS, brief, check, dll, elf, macho, statuses
 from tests.support.wheels import KERNEL_TABLE
 
@@ -160,3 +160,16 @@ def test_a_copy_is_new_although_another_went_away(make):
 )
 def test_qualified_names(symbol, name):
     assert qualified_name(symbol) == name
+
+
+@pytest.mark.parametrize(
+    ("symbol", "name"),
+    [
+        ("_ZZN4acme3addEvE5local", "acme::add::local"),
+        ("_ZN4acmeL5tableE", "acme::table"),
+        ("_ZN4acme3addIiEEvv", "acme::add"),
+        ("_ZGVZN4acme3addEvE5local", ""),
+    ],
+)
+def test_own_names(symbol, name):
+    assert own_name(symbol) == name

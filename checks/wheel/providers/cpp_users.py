@@ -1,0 +1,62 @@
+"""Which binaries import C++ symbols of a requirement. A C interface, such as torch's stable one, does not count."""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from checks.knowledge import Globs, matches
+from checks.wheel.binary import Binary, Kind
+from checks.wheel.clash_knowledge import knowledge
+from checks.wheel.filenames import stem
+from checks.wheel.load.installation import Installation
+from checks.wheel.mangling import family
+from checks.wheel.providers.known import is_in_table
+from checks.wheel.providers.resolution import Provider, ProviderKind
+
+_CPP = ("_Z", "?")
+# Where a file does not say whom a symbol is from, these may be the C++ runtime's.
+_RUNTIME_FAMILIES = ("", "std", "__gnu_cxx", "__cxxabiv1")
+
+
+def cpp_users(installation: Installation, providers: Sequence[Provider], package: str) -> Iterator[Binary]:
+    if known := knowledge().unstable.get(package):
+        for binary in installation.distinct:
+            needed = {need.name for need in binary.needed if matches(posixpath.basename(need.name), known.libraries)}
+            needed -= installation.linkage.reached.get(binary.path, {}).keys()
+            if _imports_cpp(installation, binary, needed, known.namespaces):
+                yield binary
+    elif not is_in_table(package):
+        yield from _by_providers(installation, providers, package)
+
+
+def _by_providers(installation: Installation, providers: Sequence[Provider], package: str) -> Iterator[Binary]:
+    ours: defaultdict[str, list[Provider]] = defaultdict(list)
+    have_others = set()
+    for provider in providers:
+        is_theirs = provider.kind in (ProviderKind.REQUIREMENT, ProviderKind.PRESUMED) and package in provider.packages
+        if is_theirs and not matches(provider.miss.name, knowledge().stable_libraries):
+            ours[provider.miss.asker.path].append(provider)
+        else:
+            have_others.add(provider.miss.asker.path)
+    for path, found in ours.items():
+        # With other outside libraries, only a namespace that is named like this one is taken to be its own.
+        names = (package.replace("-", "_"), *(stem(one.miss.name).removeprefix("lib") for one in found))
+        namespaces = names if path in have_others else ("*",)
+        if _imports_cpp(installation, found[0].miss.asker, {one.miss.need.name for one in found}, namespaces):
+            yield found[0].miss.asker
+
+
+def _imports_cpp(installation: Installation, binary: Binary, libraries: set[str], namespaces: Globs) -> bool:
+    if binary.kind is Kind.EXECUTABLE:
+        return False
+    if any(symbol.startswith(_CPP) for one in binary.imports if one.library in libraries for symbol in one.symbols):
+        return True
+    unbound = (symbol for one in binary.imports if not one.library for symbol in one.symbols.containing("_Z"))
+    theirs = {
+        symbol
+        for symbol in unbound
+        if symbol.startswith(_CPP) and family(symbol) not in _RUNTIME_FAMILIES and matches(family(symbol), namespaces)
+    }
+    for library in installation.linkage.scope(binary) if theirs else ():
+        theirs -= library.exports.among(theirs) | library.weak_exports.among(theirs)
+    return bool(theirs)
