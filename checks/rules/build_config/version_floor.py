@@ -6,8 +6,8 @@ from posixpath import basename
 
 from checks.model import Finding, Place, Severity, code
 from checks.rules.source_wording import when
-from checks.source.build.floors import Version, asked, floor_for, is_guarded, minimums, parse_version
-from checks.source.cmake.graph import Call, Project
+from checks.source.build.floors import Minimums, Version, asked, floor_for, is_guarded, minimums, parse_version
+from checks.source.cmake.graph import Call
 from checks.source.cmake.queries.commands import calls_at, definitions_in, written_name
 from checks.source.cmake.queries.features import Feature, Sort, features_of
 from checks.source.cmake.syntax.lexer import Command
@@ -28,16 +28,17 @@ _OUTCOMES = {
 
 
 def check(revision: Revision) -> Iterator[Finding]:
-    found = list(_raised_minimums(revision))
+    declared = minimums(revision.graph)
+    found = list(_raised_minimums(revision, declared))
     # A floor that the change raises further shuts out more users, so the old one does not excuse it.
-    at_head = _raised_minimums(revision.other) if found and not revision.is_head else ()
+    at_head = _raised_minimums(revision.other, minimums(revision.other.graph)) if found and not revision.is_head else ()
     highest = {finding.identity: version for version, finding in sorted(at_head, key=lambda pair: pair[0])}
     yield from (finding for version, finding in found if version >= highest.get(finding.identity, ()))
-    yield from _new_features(revision)
+    yield from _new_features(revision, declared)
 
 
-def _raised_minimums(revision: Revision) -> Iterator[tuple[Version, Finding]]:
-    for project, calls in minimums(revision.graph).items():
+def _raised_minimums(revision: Revision, declared: Minimums) -> Iterator[tuple[Version, Finding]]:
+    for project, calls in declared.items():
         own = [call for call in calls if call.path == project.root]
         for call in calls:
             floor = floor_for(call, own)
@@ -49,10 +50,9 @@ def _raised_minimums(revision: Revision) -> Iterator[tuple[Version, Finding]]:
                 yield asked(call), _minimum_finding(revision, call, floor)
 
 
-def _new_features(revision: Revision) -> Iterator[Finding]:
+def _new_features(revision: Revision, declared: Minimums) -> Iterator[Finding]:
     """One finding for each feature in a file."""
     graph = revision.graph
-    declared = minimums(graph)
     lowest = min((asked(call) for calls in declared.values() for call in calls), default=())
     scripts = graph.scripts.values() if _lowers_a_minimum(revision) else revision.changed_scripts
     for script in scripts if lowest else ():
@@ -64,13 +64,14 @@ def _new_features(revision: Revision) -> Iterator[Finding]:
         yield from filter(None, found.values())
 
 
-def _too_new(
-    revision: Revision, command: Command, feature: Feature, declared: dict[Project, list[Call]]
-) -> Iterator[Finding]:
+def _too_new(revision: Revision, command: Command, feature: Feature, declared: Minimums) -> Iterator[Finding]:
     needed = parse_version(feature.version)
     for call in calls_at(revision.graph, command):
+        floors = declared.get(call.project, [])
+        if floors and not floors[0].context.branches and needed <= asked(floors[0]):
+            continue
         # Any file's minimum counts: one that is higher than the root's is a finding of its own.
-        floor = floor_for(call, declared[call.project]) if call.project in declared else None
+        floor = floor_for(call, floors) if floors else None
         if (
             floor
             and needed > asked(floor)
@@ -83,7 +84,11 @@ def _too_new(
 def _lowers_a_minimum(revision: Revision) -> bool:
     """Then files that the change leaves alone may have become too new."""
     before, after = (
-        {revision.stable_path(call.path): asked(call) for call in side.graph.calls_of("cmake_minimum_required")}
+        {
+            revision.stable_path(call.path): asked(call)
+            for call in side.graph.calls_of("cmake_minimum_required")
+            if call.path in revision.change.touched
+        }
         for side in (revision.head.other, revision.head)
     )
     return any(version < before.get(path, ()) for path, version in after.items())

@@ -52,7 +52,7 @@ def _find(change: Change, lost: list[LostOption], scripts: list[str]) -> Iterato
     heard = {name for name in read if by_name[name].new_name is None}
     set_here = set()
     for option in lost:
-        mentions = variables.mentions(option.name)
+        mentions = list(variables.mentions(option.name))
         if option.name in heard and any(map(_sets, mentions)):
             set_here.add(option.name)
         else:
@@ -74,6 +74,8 @@ def _in_cmake(change: Change, option: LostOption, mentions: list[Mention], *, is
         return
     for mention in mentions:
         word, name = Occurrence(option.name, mention.command.script, mention.offset), code(option.name)
+        if _only_rejects(mention):
+            continue
         if mention.is_read:
             verb = "Testing" if mention.access is Access.TESTED else "Reading"
             yield _finding(change, option, word, f"{verb} {name} {_EMPTY}.")
@@ -81,6 +83,15 @@ def _in_cmake(change: Change, option: LostOption, mentions: list[Mention], *, is
             yield _finding(change, option, word, f"Setting {name} {_IGNORED}.")
         elif not is_heard and _configures(mention) and not is_for_compiler(word):
             yield _finding(change, option, word, f"Passing {name} {_IGNORED}.")
+
+
+def _only_rejects(mention: Mention) -> bool:
+    """Whether it is `if(OLD) message(...) endif()`, which tells users that the option has gone."""
+    commands = mention.command.script.commands
+    at = commands.index(mention.command)
+    return [each.name for each in commands[at : at + 3]] == ["if", "message", "endif"] and (
+        set(mention.command.arguments) <= {"DEFINED", mention.name} and commands[at + 1].arguments[:1] != ["STATUS"]
+    )
 
 
 def _sets(mention: Mention) -> bool:

@@ -3,12 +3,14 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from checks.source.cmake.graph import Call, Graph, Project, Role
 from checks.source.cmake.queries.assumptions import assumptions
 from checks.source.cmake.syntax.lexer import Branch, Command
 
 Version = tuple[int, ...]
+Minimums = dict[Project, list[Call]]
 
 _NUMBER = r"\d{1,9}(?:\.\d{1,9}){1,3}"
 _VERSION_TEST = re.compile(
@@ -17,18 +19,20 @@ _VERSION_TEST = re.compile(
 _ANY_VERSION_TEST = re.compile(r"\bCMAKE_(?:MAJOR_|MINOR_)?VERSION\b|\bPOLICY\b")
 
 
+@lru_cache(maxsize=256)
 def parse_version(text: str) -> Version:
-    return (*map(int, text.split(".")), 0, 0)[:4]
+    """The version that a text starts with; empty if none."""
+    number = re.match(_NUMBER, text)
+    return (*map(int, number[0].split(".")), 0, 0)[:4] if number else ()
 
 
 def asked(call: Call) -> Version:
     """The lowest version that a `cmake_minimum_required` may ask for; empty if it cannot be computed."""
     word = call.after("VERSION")
-    numbers = [re.match(_NUMBER, option.text) for option in word.options] if word else []
-    return min((parse_version(number[0]) if number else () for number in numbers), default=())
+    return min([parse_version(option.text) for option in word.options]) if word else ()
 
 
-def minimums(graph: Graph) -> dict[Project, list[Call]]:
+def minimums(graph: Graph) -> Minimums:
     """The calls of `cmake_minimum_required` in each project whose root has one."""
     found: defaultdict[Project, list[Call]] = defaultdict(list)
     for call in graph.calls_of("cmake_minimum_required"):
@@ -39,6 +43,8 @@ def minimums(graph: Graph) -> dict[Project, list[Call]]:
 
 def floor_for(call: Call, declared: Sequence[Call]) -> Call:
     """Of these minimums, the one that says the most about configurations that reach the call."""
+    if len(declared) == 1:
+        return declared[0]
     assumed = assumptions(call.context.branches)
     certain = [floor for floor in declared if assumptions(floor.context.branches) <= assumed]
     return max(certain, key=asked) if certain else min(declared, key=asked)

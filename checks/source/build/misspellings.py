@@ -73,11 +73,11 @@ class Speller:
     def _twin(self, sort: Sort, name: str, command: Command) -> str | None:
         table = builtins()
         if sort is Sort.READ:
-            return None if self._variables.may_be_set(name) else self._of_read(name, command)
+            return None if self._variables.may_be_set(name, command.script) else self._of_read(name, command)
         if sort is Sort.WRITE:
             return self._of_write(name, command)
         if sort is Sort.COMMAND:
-            known = {*table.commands, *table.module_commands, *self._functions}
+            known = self._commands
             is_known = name.lower().lstrip("_") in known or name.lower() in known
             twin = None if is_known else _first_slip(name, known, parts_of(known))
             return twin and (twin.upper() if name.isupper() else twin)
@@ -114,7 +114,7 @@ class Speller:
         packages = self._variables.packages
         if any(f"{stem}_".startswith((f"{name}_", f"{name.upper()}_")) for name in packages):
             return None
-        if self._variables.mentions(stem):
+        if any(self._variables.mentions(stem)):
             # Such as the prefix in `pkg_check_modules`.
             return None
         ours = stem.lower()
@@ -127,7 +127,8 @@ class Speller:
 
     def _of_write(self, name: str, command: Command) -> str | None:
         variables = self._variables
-        if len(variables.mentions(name)) > 1 or variables.is_built_in(name) or variables.may_belong_to_dependency(name):
+        is_used = any(mention.command is not command or mention.is_read for mention in variables.mentions(name))
+        if is_used or variables.is_built_in(name) or variables.may_belong_to_dependency(name):
             return None
         built_in = builtins().variable_names.spelled_out
         for twin in near(name, self._known if command.name == "list" else {*built_in, *self._tested}):
@@ -149,8 +150,8 @@ class Speller:
         return parts_of(self._known - {name})
 
     @cached_property
-    def _functions(self) -> set[str]:
-        return set(definitions_in(self._tree.graph.scripts.values()))
+    def _commands(self) -> set[str]:
+        return {*builtins().commands, *builtins().module_commands, *definitions_in(self._tree.graph.scripts.values())}
 
     @cached_property
     def _known(self) -> set[str]:

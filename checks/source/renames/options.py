@@ -30,21 +30,16 @@ class LostOption(NamedTuple):
 
 def lost_options(change: Diff) -> list[LostOption]:
     before, after = change.base.variables, change.head.variables
-    if any(problem.general or problem.path in change.changed for problem in change.head.graph.problems):
-        return []
     removed, added = change.removed_commands, change.added_commands
+    if not removed or any(problem.general or problem.path in change.changed for problem in change.head.graph.problems):
+        return []
     settings = {
         name: call.site
         for name, call in before.options.items()
         if not _is_still_declared(after, name, call) and _is_own(before, name)
     }
     settings |= {name: was for name, was in _undeclared(change, removed) if name not in settings}
-    variables = {
-        name: word.command
-        for name, word in before.assigned.items()
-        if name not in after.assigned and name not in before.options and after.is_read(name)
-        if not after.may_be_set(name)
-    }
+    variables = {name: was for name, was in _no_longer_set(change, removed) if name not in before.options}
     gone = {name: was for name, was in (variables | settings).items() if not after.is_built_in(name)}
     if not gone:
         return []
@@ -68,12 +63,22 @@ def lost_options(change: Diff) -> list[LostOption]:
 
 
 def _is_still_declared(after: Variables, name: str, was: Call) -> bool:
-    return name in after.options and (after.options[name].site.path == was.site.path or _is_own(after, name))
+    now = after.options.get(name)
+    return now is not None and (now.site.path == was.site.path or _is_own(after, name))
 
 
 def _is_own(variables: Variables, name: str) -> bool:
     """A cache entry that is set and never read is a value for someone else's option."""
     return variables.options[name].name != "set" or variables.is_read(name)
+
+
+def _no_longer_set(change: Diff, removed: list[Command]) -> Iterator[tuple[str, Command]]:
+    before, after = change.base.variables, change.head.variables
+    named = {each.name for command in removed for each in mentions_in(command) if each.access is Access.NAMED}
+    rewritten = {word for command in change.added_commands for word in command.arguments}
+    for name in sorted(named - rewritten):
+        if name in before.assigned and after.is_read(name) and not after.may_be_set(name):
+            yield name, before.assigned[name].command
 
 
 def _undeclared(change: Diff, removed: list[Command]) -> Iterator[tuple[str, Command]]:

@@ -119,6 +119,11 @@ def test_an_option_that_is_still_tested_loses_only_its_default():
     assert stale({"CMakeLists.txt": OLD, **SCRIPT}, head) == [("CMakeLists.txt", 3, "WITH_GPU")]
 
 
+def test_a_test_that_only_rejects_the_removed_option():
+    rejection = 'if(WITH_GPU)\nmessage(SEND_ERROR "WITH_GPU is no more")\nendif()\n'
+    assert stale(OLD + rejection, TOP + rejection) == []
+
+
 def test_an_option_of_the_opposite_sense_is_left_to_a_person():
     report = check({"CMakeLists.txt": OLD, **SCRIPT}, TOP + USING.format("NO_GPU"))
     assert not report.patch

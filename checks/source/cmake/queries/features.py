@@ -71,7 +71,7 @@ def _features(command: Command) -> Iterator[Feature]:
 def _keywords(command: Command) -> Iterator[Feature]:
     table, arguments = builtins(), command.arguments
     form = "if" if command.name in ("elseif", "while") else command.name
-    for index, argument in enumerate(arguments):
+    for index, argument in enumerate(arguments if form in table.keyword_versions else ()):
         if index == 1 and form in table.modes:
             form = f"{form} {arguments[0]}"
         if (version := table.keyword_versions.get(form, {}).get(argument)) and (

@@ -4,14 +4,17 @@ import re
 from collections.abc import Iterator
 from enum import Enum, auto
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 from checks.source.cmake.builtins import Names, builtins
 from checks.source.cmake.graph import Call, Graph
-from checks.source.cmake.syntax.lexer import Command
+from checks.source.cmake.syntax.lexer import Command, Script
 from checks.source.cmake.words import Word, as_list, repository_path
 
 _WORD = re.compile(r"\w+(?:[.+-]+\w+)*")
+_STARTS_NAME = re.compile(r"(?<!\w)|(?<=-D)").match
+_ENDS_NAME = re.compile(r"(?!\w)").match
 _CONDITIONS = ("if", "elseif", "while")
 # Their arguments are text, or repeat those of the opening command.
 _INERT = ("message", "else", "endif", "endwhile", "endforeach", "endfunction", "endmacro")
@@ -74,25 +77,23 @@ def is_first_argument(mention: Mention) -> bool:
 class Variables:
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
-        self._mentions: dict[str, list[Mention]] = {}
         self._by_command: dict[Command, dict[str, list[Mention]]] = {}
 
-    def mentions(self, name: str) -> list[Mention]:
-        if name not in self._mentions:
-            commands = self._commands_with(name)
-            self._mentions[name] = [mention for command in commands for mention in self._index(command).get(name, ())]
-        return self._mentions[name]
+    def mentions(self, name: str) -> Iterator[Mention]:
+        return (mention for script in self._graph.scripts.values() for mention in self._in_file(script, name))
 
     def is_read(self, name: str) -> bool:
         return any(mention.is_read for mention in self.mentions(name))
 
-    def may_be_set(self, name: str) -> bool:
-        """Whether the tree or CMake itself may give it a value. Users and other packages may set anything."""
-        if name in self.assigned or self.is_built_in(name):
+    def may_be_set(self, name: str, user: Script | None = None) -> bool:
+        """Whether the tree or CMake itself may give it a value. Users and other packages may set anything.
+
+        The file that uses it is the likeliest to, and is looked at first.
+        """
+        nearby = self._in_file(user, name) if user else ()
+        if name in builtins().variables or any(not mention.is_read for mention in chain(nearby, self.mentions(name))):
             return True
-        if any(not mention.is_read for mention in self.mentions(name)):
-            return True
-        return any(word.could_be(name) for word in self._uncomputed)
+        return self.is_built_in(name) or name in self.assigned or any(word.could_be(name) for word in self._uncomputed)
 
     def is_built_in(self, name: str) -> bool:
         return name in builtins().variable_names or name in self.of_find_modules
@@ -114,7 +115,7 @@ class Variables:
     @cached_property
     def options(self) -> dict[str, Call]:
         """The first declaration of each cache entry that a user may set."""
-        cached = (call for call in self._graph.calls_of("set") if len(call.args) > 3 and _is_for_users(call))
+        cached = (call for call in self._graph.calls_of("set") if _is_for_users(call))
         calls = [*self._graph.calls_of(*_OPTIONS), *cached]
         return {word.text: call for call in reversed(calls) for word in call.args[0].options if word.known}
 
@@ -142,13 +143,15 @@ class Variables:
             if (path := repository_path(word.text, call.context.directory)) and path not in self._graph.scripts
         }
 
-    def _commands_with(self, name: str) -> Iterator[Command]:
-        for script in self._graph.scripts.values():
-            offset = script.code.find(name) if name else -1
-            while offset >= 0:
-                if command := script.command_at(offset):
-                    yield command
-                offset = script.code.find(name, command.end if command else offset + len(name))
+    def _in_file(self, script: Script, name: str) -> Iterator[Mention]:
+        code = script.code
+        offset = code.find(name) if name else -1
+        while offset >= 0:
+            end = offset + len(name)
+            if _STARTS_NAME(code, offset) and _ENDS_NAME(code, end) and (command := script.command_at(offset)):
+                yield from self._index(command).get(name, ())
+                end = command.end
+            offset = code.find(name, end)
 
     def _index(self, command: Command) -> dict[str, list[Mention]]:
         if command not in self._by_command:
@@ -179,5 +182,4 @@ class Variables:
 
 
 def _is_for_users(call: Call) -> bool:
-    tail = [word.text for word in call.args[-4:]]
-    return "CACHE" in tail and "INTERNAL" not in tail
+    return "CACHE" in call.command.arguments and "INTERNAL" not in call.texts[-4:]
