@@ -9,6 +9,7 @@ from checks.source.cmake.evaluation.projects import ParseCache, evaluate
 from checks.source.cmake.evaluation.reuse import Runs
 from checks.source.cmake.files import cmake_sources
 from checks.source.cmake.graph import Call, Graph, Target
+from checks.source.cmake.queries.commands import Evaluations
 from checks.source.cmake.queries.generated import Generated
 from checks.source.cmake.queries.globs import Glob, globs
 from checks.source.cmake.queries.links import is_for_users
@@ -92,6 +93,10 @@ class Snapshot:
     def products(self) -> list[Target]:
         """The targets that are neither imported nor tests, examples or benchmarks."""
         return list(filter(is_for_users, self.graph.all_targets()))
+
+    @cached_property
+    def evaluations(self) -> Evaluations:
+        return Evaluations(self.graph)
 
     @cached_property
     def variables(self) -> Variables:

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 
-from checks.model import Edit, Finding, Severity, code
+from checks.model import Edit, Finding, Severity, Unchecked, code
 from checks.rules.source_wording import when
 from checks.source.build.misspellings import Misspelling, Sort, Speller
 from checks.source.cmake.builtins import builtins
-from checks.source.cmake.queries.commands import calls_at, surely_runs
 from checks.source.revision import Revision
 
 # Each is a sentence without its first word.
@@ -20,7 +19,7 @@ _MESSAGES = {
 }
 
 
-def check(revision: Revision) -> Iterator[Finding]:
+def check(revision: Revision) -> Iterator[Finding | Unchecked]:
     change = revision.change
     if revision.deep:
         commands = [command for script in revision.graph.scripts.values() for command in script.commands]
@@ -30,18 +29,21 @@ def check(revision: Revision) -> Iterator[Finding]:
     for command in commands:
         for misspelling in speller.check(command):
             yield _finding(revision, misspelling)
+    if speller.gave_up and revision.is_head:
+        yield Unchecked(
+            "the spelling of CMake names", "there are too many to compare", False, frozenset({"build-config"})
+        )
 
 
 def _finding(revision: Revision, misspelling: Misspelling) -> Finding:
     name, twin, sort, command, offset = misspelling
-    calls = calls_at(revision.graph, command)
-    call = next(filter(surely_runs, calls), calls[0])
+    call, runs = revision.tree.evaluations.likeliest(command)
     # Another package may define what looks like one of the project's functions, but hardly like one of CMake's.
     is_unknown = sort is Sort.COMMAND and (twin.lower() in builtins().commands or not call.project.opaque)
     message = _MESSAGES[sort].format(name=code(name), command=code(f"{command.name}()"))
     return Finding(
         rule="misspelled-name",
-        severity=Severity.ERROR if is_unknown and surely_runs(call) else Severity.WARNING,
+        severity=Severity.ERROR if is_unknown and runs and not revision.graph.problems else Severity.WARNING,
         subject=name,
         summary=f"{code(name)} looks like a misspelling of {code(twin)}",
         message=f"{when(call, 'The')} {message}",

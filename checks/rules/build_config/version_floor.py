@@ -8,7 +8,7 @@ from checks.model import Finding, Place, Severity, code
 from checks.rules.source_wording import when
 from checks.source.build.floors import Minimums, Version, asked, floor_for, is_guarded, minimums, parse_version
 from checks.source.cmake.graph import Call
-from checks.source.cmake.queries.commands import calls_at, definitions_in, written_name
+from checks.source.cmake.queries.commands import definitions_in, written_name
 from checks.source.cmake.queries.features import Feature, Sort, features_of
 from checks.source.cmake.syntax.lexer import Command
 from checks.source.revision import Revision
@@ -66,7 +66,7 @@ def _new_features(revision: Revision, declared: Minimums) -> Iterator[Finding]:
 
 def _too_new(revision: Revision, command: Command, feature: Feature, declared: Minimums) -> Iterator[Finding]:
     needed = parse_version(feature.version)
-    for call in calls_at(revision.graph, command):
+    for call in revision.tree.evaluations.of(command):
         floors = declared.get(call.project, [])
         if floors and not floors[0].context.branches and needed <= asked(floors[0]):
             continue

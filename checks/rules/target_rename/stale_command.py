@@ -11,7 +11,7 @@ from checks.rules.target_rename.effects import Effect, Phase
 from checks.rules.target_rename.tip import with_added_uses
 from checks.source.change import Change
 from checks.source.cmake.graph import Call
-from checks.source.cmake.queries.commands import calls_at, definitions_in, name_offset, surely_runs, written_name
+from checks.source.cmake.queries.commands import definitions_in, name_offset, written_name
 from checks.source.diff import Diff
 from checks.source.renames.functions import LostFunction, lost_functions
 
@@ -31,15 +31,14 @@ def _find(change: Change, since: Diff) -> Iterator[Finding]:
     for script in graph.scripts.values() if lost else ():
         for command in script.commands:
             if function := lost.get(command.name):
-                calls = calls_at(graph, command)
-                call = next(filter(surely_runs, calls), calls[0])
-                if effect := _effect(call, function):
+                call, runs = change.head.evaluations.likeliest(command)
+                if effect := _effect(call, function, runs=runs):
                     yield _finding(change, call, function, effect)
 
 
-def _effect(call: Call, function: LostFunction) -> Effect | None:
-    """None if the call is in the same file as a definition that is merely no longer included, or is a fallback."""
-    if function.is_unreached and not surely_runs(call):
+def _effect(call: Call, function: LostFunction, *, runs: bool) -> Effect | None:
+    """None for a fallback, and for code that dropped out of the build together with the definition."""
+    if function.is_unreached and not runs:
         return None
     tests = " ".join(text for branch in call.context.branches for text in (branch.condition, *branch.earlier)).lower()
     if function.now and f"command {function.now.arguments[0].lower()} " in f"{tests} ":
@@ -49,7 +48,7 @@ def _effect(call: Call, function: LostFunction) -> Effect | None:
     if supplier := function.supplier:
         where = code(f"{supplier.path}:{supplier.line}")
         return Effect(Phase.CONFIGURE, f"only {code(supplier.name + '()')} at {where} could define it", certain=False)
-    if not surely_runs(call):
+    if not runs:
         return Effect(Phase.CONFIGURE, "the command is unknown, but nothing is seen to run this code", certain=False)
     return Effect(Phase.CONFIGURE, "the command is unknown")
 

@@ -1,5 +1,6 @@
 """`stale-option`: a script, preset, template or CMake code uses an option or variable that the change took away."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 
 from msgspec.structs import replace
@@ -88,7 +89,7 @@ def _in_cmake(change: Change, option: LostOption, mentions: list[Mention], *, is
 def _only_rejects(mention: Mention) -> bool:
     """Whether it is `if(OLD) message(...) endif()`, which tells users that the option has gone."""
     commands = mention.command.script.commands
-    at = commands.index(mention.command)
+    at = bisect_left(commands, mention.command.start, key=lambda command: command.start)
     return [each.name for each in commands[at : at + 3]] == ["if", "message", "endif"] and (
         set(mention.command.arguments) <= {"DEFINED", mention.name} and commands[at + 1].arguments[:1] != ["STATUS"]
     )

@@ -21,6 +21,8 @@ _FREE_FORM = frozenset(
     cmake_policy
     """.split()  # noqa: SIM905
 )
+# Pairs of names. Generated code with thousands of unknown names must not take minutes.
+_MAX_COMPARISONS = 5_000_000
 _SET_KEYWORDS = ("PARENT_SCOPE", "CACHE", "FORCE")
 
 
@@ -47,10 +49,17 @@ class Speller:
         self._tree = tree
         self._variables = tree.variables
         self._twins: dict[tuple[Sort, str, str], str | None] = {}
+        self._comparisons = 0
+
+    @property
+    def gave_up(self) -> bool:
+        return self._comparisons > _MAX_COMPARISONS
 
     def check(self, command: Command) -> Iterator[Misspelling]:
         for sort, name, offset in self._candidates(command):
             key = (sort, name, command.name if sort is Sort.KEYWORD else command.path if sort is Sort.READ else "")
+            if self.gave_up:
+                return
             if key not in self._twins:
                 self._twins[key] = self._twin(sort, name, command)
             if twin := self._twins[key]:
@@ -79,7 +88,9 @@ class Speller:
         if sort is Sort.COMMAND:
             known = self._commands
             is_known = name.lower().lstrip("_") in known or name.lower() in known
-            twin = None if is_known else _first_slip(name, known, parts_of(known))
+            # A function whose name is computed may be this one.
+            twins = () if is_known else table.commands if any("$" in each for each in known) else known
+            twin = _first_slip(name, self._near(name, twins), parts_of(twins))
             return twin and (twin.upper() if name.isupper() else twin)
         if sort is Sort.EXPRESSION:
             return _first_slip(name, table.expressions, parts_of(table.expressions), is_closed=True)
@@ -97,7 +108,7 @@ class Speller:
         if name.endswith("_FOUND"):
             return self._of_found(name.removesuffix("_FOUND"), command)
         variables = self._variables
-        for twin in near(name, self._known):
+        for twin in self._near(name, self._known):
             is_closed = twin in builtins().variable_names.spelled_out
             # `SRC` and `srcs` are real words beside `SRCS`, so the twin has to be at hand.
             is_at_hand = twin in variables.assigned and variables.assigned[twin].path == command.path
@@ -131,7 +142,7 @@ class Speller:
         if is_used or variables.is_built_in(name) or variables.may_belong_to_dependency(name):
             return None
         built_in = builtins().variable_names.spelled_out
-        for twin in near(name, self._known if command.name == "list" else {*built_in, *self._tested}):
+        for twin in self._near(name, self._known if command.name == "list" else {*built_in, *self._tested}):
             # An option that nothing reads is odd enough, unless its twin is an option too.
             is_closed = twin in built_in or (command.name == "option" and name.replace("_", "").isalpha())
             if twin not in built_in and (twin in variables.options or not variables.is_read(twin)):
@@ -140,6 +151,10 @@ class Speller:
                 templates = self._tree.read(variables.templates).values()
                 return None if any(name.encode() in text for text in templates) else twin
         return None
+
+    def _near(self, name: str, names: Collection[str]) -> list[str]:
+        self._comparisons += len(names)
+        return near(name, names)
 
     def _is_own_word(self, name: str) -> bool:
         mentions = self._variables.mentions(name)

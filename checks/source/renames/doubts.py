@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import chain
 
 from checks.source.cmake.evaluation.targets import is_defining
 from checks.source.cmake.graph import Call, Definition, Graph, Kind, Project, Role, Target
@@ -61,6 +62,16 @@ class Doubts:
     def new_opaque(self, project: Project | None) -> list[Call]:
         """The calls that the change adds to a project, and that bring in targets which we cannot see."""
         return self._new_opaque.get(project, []) if project else []
+
+    def command_supplier(self, name: str) -> Call | None:
+        """What may define a function that has gone: new outside code, or some that is named like it."""
+        found = {_signature(lookup.call) for lookup in self._before.lookups if lookup.found}
+        # A module that the tree has lost may come from CMake or from a package.
+        outside = [each.call for each in self._after.lookups if not each.found and _signature(each.call) in found]
+        outside += [call for calls in self._new_opaque.values() for call in calls]
+        opaque = (call for project in self._after.projects for call in project.opaque)
+        foreign = (call for call in opaque if call.args[0].text.lower() not in self._after.packages)
+        return next(chain(outside, (call for call in foreign if _resembles(call, name.partition("_")[0]))), None)
 
     def _was_alternative(self, call: Call, old: Target) -> bool:
         """Whether an option chose between the old target and the code that this call brings in, such as a submodule."""

@@ -18,7 +18,7 @@ class LostFunction(NamedTuple):
     now: Command | None
     # The file still defines it, but is no longer included.
     is_unreached: bool
-    # A call that the change adds, which brings in code that we cannot see.
+    # Code that we cannot see or compute, and that may define it now.
     supplier: Call | None
 
 
@@ -36,13 +36,12 @@ def lost_functions(change: Diff) -> dict[str, LostFunction]:
     new = defined.keys() - definitions_in(before.scripts.values()).keys()
     renamed = successors(change, gone, new, fold_case=True)
     doubts = Doubts(change)
-    suppliers = [call for project in after.projects for call in doubts.new_opaque(project)]
-    suppliers += [Call("function", (), defined[name], after.reached[defined[name].path]) for name in new if "$" in name]
+    computed = next((change.head.evaluations.of(defined[name])[0] for name in sorted(new) if "$" in name), None)
     stranded = definitions_in(after.scripts[path] for path in unreached & after.scripts.keys())
     return {
         name: LostFunction(was, defined[renamed[name]], False, None)
         if name in renamed
-        else LostFunction(was, None, name in stranded, next(iter(suppliers), None))
+        else LostFunction(was, None, name in stranded, computed or doubts.command_supplier(name))
         for name, was in gone.items()
     }
 

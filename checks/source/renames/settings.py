@@ -7,6 +7,7 @@ from checks.source.cmake.syntax.lexer import Text
 from checks.source.renames.search import Occurrence
 
 _REACH = 400
+_MAX_TABLE = 4000
 _ASSIGNED = re.compile(r"""(?::\w+)?\\?["']?=| = """)
 _FLAG = re.compile(r"""(?:-D[ "'\\]*|cmake\.define\.)$""")
 _COMPILER_FLAGS = re.compile(r"""(?:(?<![A-Z])(?:C|CXX|CPP|CUDA|NVCC)_?FLAGS\w*\s*[+:]?=\s*(?:"[^"]*|'[^']*|\S*))$""")
@@ -61,8 +62,9 @@ def _is_passed(word: Occurrence) -> bool:
         return True
     if path.endswith((".json", ".code-workspace")):
         return word.left.endswith('"') and word.right.startswith('":') and not _is_in_environment(word)
+    before = word.file.text[max(0, word.offset - _MAX_TABLE) : word.offset]
     is_key = path.endswith("pyproject.toml") and word.right.lstrip("\"' ").startswith("=")
-    return is_key and _DEFINE_TABLE.search(word.file.text[: word.offset].replace("\r", "")) is not None
+    return is_key and _DEFINE_TABLE.search(before.replace("\r", "")) is not None
 
 
 def _is_in_environment(word: Occurrence) -> bool:

@@ -94,6 +94,12 @@ def test_a_name_of_its_own_is_no_misspelling(code):
     assert found(code) == []
 
 
+def test_too_many_unknown_names_are_named_as_unchecked(monkeypatch):
+    monkeypatch.setattr("checks.source.build.misspellings._MAX_COMPARISONS", 10)
+    report = check(TOP, TOP + "if(FIRST_SETTING OR WIN31)\nendif()")
+    assert [(item.what, item.blocking) for item in report.unchecked] == [("the spelling of CMake names", False)]
+
+
 def test_an_old_misspelling_is_not_blamed_on_a_change_to_its_command():
     assert found("if(WIN31 OR APPLE)\nendif()", base=TOP + "if(WIN31)\nendif()") == []
     assert [finding.subject for finding in found("if(WIN31 OR APPLE)\nendif()")] == ["WIN31"]

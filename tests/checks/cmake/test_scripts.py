@@ -4,7 +4,7 @@ import pytest
 
 from checks.cmake.check import check_source
 from checks.config import Config
-from tests.checks.cmake.support import TOP, Tree, changed, check, renames
+from tests.checks.cmake.support import TOP, Tree, changed, check, renames, rows
 
 CODE = TOP + "add_library({0} STATIC a.c)\nadd_library({1} SHARED b.c)\nadd_subdirectory(tools)\n"
 BASE = {"CMakeLists.txt": CODE.format("core", "net"), "tools/CMakeLists.txt": "add_executable(bench bench.c)"}
@@ -139,3 +139,15 @@ def test_scripts_and_documents_are_read_in_one_batch_and_only_when_a_name_has_go
     )
     others = [batch for batch in base.batches + head.batches if not batch[0].endswith("CMakeLists.txt")]
     assert others == [["a.sh", "docs/a.md"]] * batches
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        (".vscode/tasks.json", '{"command": "build/old_tests -v"}'),
+        (".vscode/launch.json", '{"program": "${workspaceFolder}/build/old_tests"}'),
+    ],
+)
+def test_an_editors_task_runs_a_renamed_program(path, text):
+    old, new = (TOP + f"add_executable({name}_tests main.c)" for name in ("old", "new"))
+    assert rows(check({"CMakeLists.txt": old, path: text}, new)) == [("stale-artifact", "error", f"{path}:1")]

@@ -58,6 +58,12 @@ def test_a_package_that_the_change_brings_in_may_define_it():
     assert levels(project("add_kernel(a)"), {"helpers.cmake": "find_package(Kernels)"}) == ["warning"]
 
 
+def test_a_package_may_define_what_its_deleted_find_module_did():
+    code = TOP + "set(CMAKE_MODULE_PATH ${CMAKE_SOURCE_DIR})\nfind_package(Gpu)\nadd_kernel(a)\n"
+    base = {"CMakeLists.txt": code, "FindGpu.cmake": helpers("add_kernel")["helpers.cmake"]}
+    assert levels(base, {"FindGpu.cmake": None}) == ["warning"]
+
+
 def test_a_copy_of_one_of_cmakes_own_may_go():
     base = {**project("check_linker_flag(C -x OK)"), **helpers("check_linker_flag")}
     assert levels(base, {"helpers.cmake": "include(CheckLinkerFlag)"}) == []

@@ -1,6 +1,6 @@
 """Commands as they are written: which functions a file defines, and how evaluation comes to a command."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
@@ -34,18 +34,40 @@ def written_name(command: Command) -> str:
     return command.script.code[start : start + len(command.name)]
 
 
-def calls_at(graph: Graph, command: Command) -> list[Call]:
-    """Its evaluations. If the evaluator records none, one without arguments that stands for reaching its file."""
-    if evaluated := [call for call in graph.calls_of(command.name) if call.command is command]:
-        return evaluated
-    context = graph.reached[command.path]
-    return [Call(command.name, (), command, replace(context, branches=(*context.branches, *command.branches)))]
+class Evaluations:
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        self._by_name: dict[str, dict[Command, list[Call]]] = {}
+        self._bodies: dict[Script, set[Command]] = {}
+
+    def of(self, command: Command) -> list[Call]:
+        """If the evaluator records none, one without arguments that stands for reaching the command's file."""
+        if command.name not in self._by_name:
+            index = self._by_name[command.name] = {}
+            for call in self._graph.calls_of(command.name):
+                index.setdefault(call.command, []).append(call)
+        context = self._graph.reached[command.path]
+        return self._by_name[command.name].get(command) or [
+            Call(command.name, (), command, replace(context, branches=(*context.branches, *command.branches)))
+        ]
+
+    def likeliest(self, command: Command) -> tuple[Call, bool]:
+        """One evaluation, and whether some configuration of a project surely comes to it."""
+        calls = self.of(command)
+        return next(((call, True) for call in calls if self._surely_runs(call)), (calls[0], False))
+
+    def _surely_runs(self, call: Call) -> bool:
+        if call.project.role is not Role.PROJECT or any(each.condition in _NEVER for each in call.context.branches):
+            return False
+        script = call.command.script
+        if script not in self._bodies:
+            self._bodies[script] = set(_in_function_bodies(script))
+        return bool(call.args) or call.command not in self._bodies[script]
 
 
-def surely_runs(call: Call) -> bool:
-    """Whether some configuration of a project comes to one of `calls_at`."""
-    if call.project.role is not Role.PROJECT or any(branch.condition in _NEVER for branch in call.context.branches):
-        return False
-    earlier = [each.name for each in call.command.script.commands if each.start < call.command.start]
-    in_body = any(earlier.count(opener) > earlier.count(f"end{opener}") for opener in ("function", "macro"))
-    return bool(call.args) or not in_body
+def _in_function_bodies(script: Script) -> Iterator[Command]:
+    depth = 0
+    for command in script.commands:
+        depth += (command.name in ("function", "macro")) - (command.name in ("endfunction", "endmacro"))
+        if depth:
+            yield command
