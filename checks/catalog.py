@@ -48,6 +48,7 @@ RULES = (
     Rule("undefined-symbol", "dependency", Input.WHEEL),
     Rule("loose-abi-pin", "dependency", Input.WHEEL),
     Rule("numpy-abi", "dependency", Input.WHEEL),
+    Rule("missing-find-dependency", "dependency", Input.REVISION),
     Rule("unreachable-library", "rpath", Input.WHEEL),
     Rule("build-path", "rpath", Input.WHEEL),
     Rule("absolute-path", "rpath", Input.WHEEL),
@@ -70,6 +71,7 @@ RULES = (
     Rule("stale-mention", "target-rename", Input.CHANGE),
     Rule("stale-option", "target-rename", Input.CHANGE),
     Rule("stale-command", "target-rename", Input.CHANGE),
+    Rule("unknown-target", "target-rename", Input.REVISION),
     Rule("symbol-version-too-new", "platform-tag", Input.WHEEL),
     Rule("wrong-architecture", "platform-tag", Input.WHEEL),
     Rule("tag-mismatch", "platform-tag", Input.WHEEL),
@@ -96,6 +98,7 @@ RULES = (
     Rule("missing-file", "build-config", Input.REVISION),
     Rule("unlisted-file", "build-config", Input.CHANGE),
     Rule("subproject-path", "build-config", Input.CHANGE),
+    Rule("invalid-cmake", "build-config", Input.REVISION),
     Rule("job-failed", CI_JOBS, Input.JOB_LOGS),
 )
 

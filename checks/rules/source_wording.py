@@ -1,8 +1,9 @@
 """Words that rules of several checks use for CMake code."""
 
 from checks.model import Place, code
+from checks.source.cmake.configurations.witness import Witness
 from checks.source.cmake.graph import Call
-from checks.source.cmake.queries.conditions import condition_of
+from checks.source.cmake.queries.conditions import condition_of, phrases
 from checks.source.cmake.queries.links import Route
 
 
@@ -16,6 +17,11 @@ def through(route: Route) -> str:
     """The middle of a chain of links, as a phrase to follow the linked name."""
     middle = [code(item.name) for item in route.items[:-1]]
     return f" through {', then '.join(middle)}" if middle else ""
+
+
+def in_configuration(witness: Witness) -> str:
+    """A phrase to end a sentence; empty if no option matters."""
+    return f" when {phrases(witness.literals)}" if witness.literals else ""
 
 
 def link_places(route: Route) -> tuple[Place, ...]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import permutations
 from typing import TYPE_CHECKING
 
 from checks.catalog import SOURCE_CHECKS
@@ -10,6 +11,7 @@ from checks.model import Progress, Unchecked, no_progress
 from checks.source.build.cuda_files import CudaFiles, cuda_files
 from checks.source.build.registries import Registries, find_registries
 from checks.source.cmake.graph import FileProblem
+from checks.source.cmake.queries.edits import edited_commands, target_names
 from checks.source.cmake.syntax.lexer import CONFLICT_MARKERS
 from checks.source.diff import Diff
 from checks.source.recipes.selection import recipes_to_read
@@ -70,6 +72,16 @@ class Change(Diff):
     def since_base(self) -> Diff | None:
         """What the base branch has changed meanwhile, if the change may rely on any of it."""
         return None if self.rename_on_tip is None else self.rename_on_tip.losses.change
+
+    @cached_property
+    def edited_targets(self) -> set[str]:
+        """The names whose definitions or uses differ between the two sides."""
+        names: set[str] = set()
+        for ours, theirs in permutations((self.head.graph, self.base.graph)):
+            paths = self.touched & ours.scripts.keys()
+            edited = (each for path in paths for each in edited_commands(ours.scripts[path], theirs.scripts.get(path)))
+            names |= target_names(ours, edited)
+        return names
 
     @cached_property
     def cuda_files(self) -> CudaFiles:

@@ -42,6 +42,8 @@ class Cibuildwheel(Table, frozen=True):
 
 class Knowledge(Table, frozen=True):
     extension_commands: frozenset[str]
+    package_of_namespace: dict[str, str]
+    found_through: dict[str, tuple[str, ...]]
     cuda_torch: CudaTorch
     registry: tuple[StaticRegistry, ...]
     narrow_link: tuple[NarrowLink, ...]

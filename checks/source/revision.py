@@ -10,7 +10,7 @@ from checks.source.build.cuda_calls import Use, unguarded_uses
 from checks.source.build.cuda_files import Exposure
 from checks.source.build.packaging import Packaging, find_packaging
 from checks.source.change import Change
-from checks.source.cmake.graph import Graph, Target
+from checks.source.cmake.graph import Graph, Project, Target
 from checks.source.cmake.syntax.lexer import Script
 from checks.source.recipes.selection import MAX_DEEP_READS, MAX_READS
 
@@ -97,6 +97,14 @@ class Revision:
         """Those of the files, which a fact has asked for, that could not be had."""
         for path in sorted((self.tree.files.keys() & paths) - self.tree.read(paths).keys()):
             yield Unchecked(path, "its content could not be read", path in self.change.touched, frozenset({check}))
+
+    def is_readable(self, project: Project) -> bool:
+        """Whether all that the project reaches was read and evaluated in full."""
+        reached = self.graph.reached
+        own = (
+            one.general or (one.path in reached and reached[one.path].project is project) for one in self.graph.problems
+        )
+        return not any(own)
 
     def stable_path(self, path: str) -> str:
         return self.change.stable_path(path)

@@ -5,10 +5,11 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import pairwise
 
+from checks.source.cmake.configurations.targets import TargetPaths
 from checks.source.cmake.evaluation.projects import ParseCache, evaluate
 from checks.source.cmake.evaluation.reuse import Runs
 from checks.source.cmake.files import cmake_sources
-from checks.source.cmake.graph import Call, Graph, Target
+from checks.source.cmake.graph import Call, Graph, Project, Target
 from checks.source.cmake.queries.commands import Evaluations
 from checks.source.cmake.queries.generated import Generated
 from checks.source.cmake.queries.globs import Glob, globs
@@ -33,6 +34,7 @@ class Snapshot:
         self._parsed = parsed
         self._twin: Snapshot | None = None
         self._runs: Runs = {}
+        self._target_paths: dict[Project, TargetPaths] = {}
 
     def beside(self, tree: SourceTree) -> "Snapshot":
         """Another revision, which shares this one's blobs, and its graph too if no CMake file differs."""
@@ -101,6 +103,11 @@ class Snapshot:
     @cached_property
     def variables(self) -> Variables:
         return Variables(self.graph)
+
+    def target_paths(self, project: Project) -> TargetPaths:
+        if project not in self._target_paths:
+            self._target_paths[project] = TargetPaths(self.graph, project)
+        return self._target_paths[project]
 
     def settings(self, *variables: str) -> Iterator[tuple[Call, Sequence[Word]]]:
         """Each call that sets or extends one of these variables, and the values that it gives."""

@@ -37,9 +37,10 @@ def unchecked(report):
         "add_library(core STATIC a.c)\n".encode("utf-16"),
     ],
 )
-def test_a_broken_file_that_the_change_touched_is_incomplete(text):
+def test_a_broken_file_that_the_change_touched_fails_and_loses_no_target(text):
     report = check(BASE, {LIB: text})
-    assert (rows(report, notes=True), unchecked(report), decide(report)) == ([], [(LIB, True)], "incomplete")
+    assert (rows(report, notes=True), unchecked(report), decide(report)) == ([], [(LIB, True)], "fail")
+    assert [(finding.rule, finding.path) for finding in report.findings] == [("invalid-cmake", LIB)]
 
 
 def test_a_missing_blob_at_the_head_is_incomplete():

@@ -25,6 +25,11 @@ def constant(condition: str) -> bool | None:
     return _CONSTANT_CONDITIONS.get(condition)
 
 
+def constant_truth(text: str) -> bool | None:
+    """The truth of one of CMake's constants; None for any other text."""
+    return True if text.upper() in _TRUE else False if text.upper() in _FALSE else None
+
+
 def default_guard(clauses: Sequence[Clause]) -> tuple[str, str] | None:
     """For `if(NOT ROOT) set(ROOT ${SOME_DIR}/..) endif()` or `if(NOT TOOL) find_tool() endif()`, both names.
 
@@ -91,7 +96,7 @@ def _truth(word: Word, scope: Scope) -> bool | None:
     if word.text in scope.parameters and not _is_quoted(word):
         text = _operand(word, scope)
         return None if text is None else not (text.upper() in _FALSE or text.endswith("-NOTFOUND"))
-    return True if word.text.upper() in _TRUE else False if word.text.upper() in _FALSE else None
+    return constant_truth(word.text)
 
 
 def _is_quoted(word: Word) -> bool:

@@ -1,8 +1,11 @@
 """The conditions under which evaluated code runs, in words."""
 
+from collections.abc import Iterable
+
 from checks.model import code
 from checks.source.cmake.graph import Call
 from checks.source.cmake.queries.assumptions import assumptions
+from checks.source.cmake.syntax.lexer import Branch
 from checks.source.cmake.words import Word
 
 _MAX_SHOWN = 3
@@ -10,9 +13,16 @@ _MAX_SHOWN = 3
 
 def condition_of(call: Call, *words: Word) -> str:
     """Such as "`USE_X` is on and `WIN32` is off". Empty if nothing decides."""
-    branches = (*call.context.branches, *(branch for word in words for branch in word.branches))
+    return condition_in((*call.context.branches, *(branch for word in words for branch in word.branches)))
+
+
+def condition_in(branches: Iterable[Branch]) -> str:
     literals = dict.fromkeys(literal for branch in branches for literal in sorted(assumptions([branch])))
-    return " and ".join(map(phrase, list(literals)[-_MAX_SHOWN:]))
+    return phrases(list(literals)[-_MAX_SHOWN:])
+
+
+def phrases(literals: Iterable[str]) -> str:
+    return " and ".join(map(phrase, literals))
 
 
 def phrase(literal: str) -> str:

@@ -60,6 +60,10 @@ class Use(Struct, eq=False, dict=True):
         return self._offsets_in(self.word)
 
     @property
+    def line(self) -> int:
+        return self.word.command.script.line_at(self.offsets[0]) if self.offsets else self.word.line
+
+    @property
     def guarded(self) -> bool:
         return self.name in self.call.context.guards or self.argument.guarded or self.word.guarded
 
@@ -91,6 +95,12 @@ _CUSTOM_KEYWORDS = frozenset(
 _FIND_KEYWORDS = frozenset({"HINTS", "PATHS", "PATH_SUFFIXES", "DOC", "VALIDATOR"})
 _STRUCTURAL = frozenset({"project", "include", "add_subdirectory", "cmake_language"})
 _KNOWN = RECORDED | FETCHING | _STRUCTURAL | set(ASSIGNMENTS)
+# CMake's own commands that define or take targets.
+TAKING_TARGETS = (
+    *sorted(TARGET_COMMANDS),
+    *("add_library", "add_executable", "add_dependencies", "add_custom_command", "add_custom_target", "add_test"),
+    *("set_target_properties", "set_property", "get_target_property", "get_property", "install", "export"),
+)
 _ONLY_ASSIGN = frozenset({"set", "list", "string", "execute_process"})
 _SEPARATOR = re.compile(r"[;,>:](?<!::)(?!(?<=:):)")
 # The list of libraries that a package's config file hands to its users.

@@ -54,6 +54,7 @@ def parse(path: str, data: bytes) -> Program:
     script = Script(path, data)
     nester = _Nester(script)
     for command in script.commands:
+        command.blocks = nester.blocks
         if command.name in _STRUCTURE:
             nester.structure(command)
         else:
@@ -83,6 +84,7 @@ class _Nester:
         self.top: list[Node] = []
         self.body = self.top
         self.branches: tuple[Branch, ...] = ()
+        self.blocks: tuple[Command, ...] = ()
         self.open: list[_Open] = []
         self.functions: list[Block] = []
         self.last: Command | None = None
@@ -99,6 +101,8 @@ class _Nester:
         elif command.name in _CLOSERS:
             self._end(command)
         elif isinstance(node := self.open[-1].node, Conditional):
+            if node.clauses[-1].test is None:
+                self.script.complain(f"an {command.name}() after else()", command.start)
             self._clause(node, self.open[-1], command if command.name == "elseif" else None)
 
     def _begin(self, command: Command) -> None:
@@ -109,7 +113,7 @@ class _Nester:
         if isinstance(node, Conditional):
             self._clause(node, entry, command)
             return
-        self.body = node.body
+        self.body, self.blocks = node.body, (*self.blocks[-MAX_BLOCK_DEPTH:], command)
         if command.name in ("function", "macro"):
             self.functions.append(node)
             self.branches = ()
@@ -119,7 +123,8 @@ class _Nester:
         last = node.clauses[-1].branch if node.clauses else None
         earlier = (*last.earlier[-MAX_BLOCK_DEPTH:], last.condition) if last else ()
         names = frozenset(_NAME.findall(condition))
-        branch = Branch(entry.opener, len(node.clauses), condition, earlier)
+        tests = last.tests[-MAX_BLOCK_DEPTH - 1 :] if last else ()
+        branch = Branch(entry.opener, len(node.clauses), condition, earlier, (*tests, test) if test else tests)
         clause = Clause(test, branch, names, not names.isdisjoint(_EXISTENCE_TESTS))
         node.clauses.append(clause)
         self.body = clause.body
@@ -129,7 +134,7 @@ class _Nester:
         entry = self.open.pop()
         self.body, self.branches = entry.body, entry.branches
         if isinstance(entry.node, Block):
-            entry.node.end = command.start
+            entry.node.end, self.blocks = command.start, entry.opener.blocks
             if not entry.node.body and entry.opener.name not in ("function", "macro"):
                 self.body.pop()
         elif entry.leaves and len(self.branches) < MAX_BLOCK_DEPTH:

@@ -65,12 +65,14 @@ class Branch(NamedTuple):
     condition: str
     # The conditions of the earlier clauses, all false here.
     earlier: tuple[str, ...]
+    # The commands that hold `earlier` and then `condition`.
+    tests: tuple["Command", ...] = ()
 
 
 class Command:
     """One command as written. `name` is in lower case; `start` and `end` enclose the arguments."""
 
-    __slots__ = ("_arguments", "branches", "end", "name", "script", "start", "template")
+    __slots__ = ("_arguments", "blocks", "branches", "end", "name", "script", "start", "template")
 
     def __init__(self, script: "Script", name: str, start: int, end: int) -> None:
         self.script = script
@@ -79,6 +81,8 @@ class Command:
         self.end = end
         # The clauses round it in its own file or function.
         self.branches: tuple[Branch, ...] = ()
+        # The commands that open the loops, `block()`s and functions round it, outermost first.
+        self.blocks: tuple[Command, ...] = ()
         # The evaluator's compiled form of the arguments.
         self.template: object = None
         self._arguments: list[str] | None = None

@@ -1,0 +1,40 @@
+"""The evaluated calls that an edit bears on, so that costly rules can leave the rest alone."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from checks.source.cmake.evaluation.targets import is_defining
+from checks.source.cmake.graph import Context, Graph
+from checks.source.cmake.queries.uses import TAKING_TARGETS, uses_in
+from checks.source.cmake.syntax.lexer import Command, Script
+
+_DECIDING = ("option", "cmake_dependent_option", "set")
+
+
+def edited_commands(script: Script, other: Script | None) -> Iterator[Command]:
+    """Those that the other version of the file lacks, or has under other conditions."""
+    left = Counter(map(_signature, other.commands if other else ()))
+    for command in script.commands:
+        left[signature := _signature(command)] -= 1
+        if left[signature] < 0:
+            yield command
+
+
+def target_names(graph: Graph, commands: Iterable[Command]) -> set[str]:
+    """The names that are defined or used by those commands, through them, or under an option that they set."""
+    edited = set(commands)
+    options = {name for each in edited if each.name in _DECIDING for name in each.arguments[:1]}
+    contexts: dict[Context, bool] = {}
+    names: set[str] = set()
+    for call in graph.calls_of(*TAKING_TARGETS) if edited else ():
+        if (context := call.context) not in contexts:
+            tested = (word for branch in context.branches for test in branch.tests for word in test.arguments)
+            contexts[context] = not edited.isdisjoint(context.trail) or bool(options and options.intersection(tested))
+        if contexts[context] or call.command in edited or not edited.isdisjoint([word.command for word in call.args]):
+            names.update(use.name for use in uses_in(call))
+            names.update(word.text for word in call.args[0].options if is_defining(call.name))
+    return names
+
+
+def _signature(command: Command) -> object:
+    return command.name, command.script.code[command.start : command.end], *(each[2:4] for each in command.branches)
