@@ -64,7 +64,7 @@ class Guard(IntEnum):
 
 
 class Import(Struct, frozen=True):
-    """A module that the wheel's Python code imports, and that is an extension module or is not in the wheel."""
+    """A module that the wheel's Python code imports, and that is absent or is a native file that may not import."""
 
     module: str
     importer: str

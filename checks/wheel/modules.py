@@ -15,6 +15,7 @@ _AUXILIARY = re.compile(
 )
 _INIT_PREFIXES = ("PyInit", "PyModExport")
 _NATIVE = (".so", ".pyd")
+_SUFFIXES = (".py", ".pyc", *_NATIVE)
 
 
 def site_path(path: str) -> str:
@@ -28,7 +29,7 @@ def is_native(path: str) -> bool:
 
 def module_name(path: str) -> str:
     """`pkg._C` for `pkg/_C.abi3.so` and `pkg` for `pkg/__init__.py`, on any platform. Empty if it is no module."""
-    if not path.endswith((".py", ".pyc", *_NATIVE)):
+    if not path.endswith(_SUFFIXES):
         return ""
     *parts, file = site_path(path).split("/")
     name, _, suffix = file.partition(".")
@@ -36,11 +37,11 @@ def module_name(path: str) -> str:
         return ""
     parts += [] if name == "__init__" else [name]
     # A name that starts with a digit can still be given to `import_module`, as mypyc does.
-    return ".".join(parts) if all(f"_{part}".isidentifier() for part in parts) else ""
+    return ".".join(parts) if all(parts) and "_".join(["", *parts]).isidentifier() else ""
 
 
 def is_package(path: str) -> bool:
-    return path.rpartition("/")[2].startswith("__init__.")
+    return "/__init__." in path
 
 
 def is_auxiliary(name: str) -> bool:
@@ -60,11 +61,17 @@ def lineage(name: str) -> list[str]:
 
 class Modules:
     def __init__(self, paths: Iterable[str], folders: Iterable[str]) -> None:
+        self.names = {path: name for path in paths if path.endswith(_SUFFIXES) and (name := module_name(path))}
         # A package hides a module of its name. Where a module is both compiled and source, the source tells more.
-        ranked = sorted(((is_package(path), path.endswith(".py"), path) for path in paths), key=lambda row: row[:2])
-        self.paths = {name: path for *_, path in ranked if (name := module_name(path))}
+        ranked = sorted(self.names, key=lambda path: (is_package(path), path.endswith(".py")))
+        self.paths = {self.names[path]: path for path in ranked}
         # Any folder can be imported, as a namespace package.
-        self._folders = {name for one in folders for name in lineage(site_path(f"{one}/")[:-1].replace("/", "."))}
+        self._folders: set[str] = set()
+        for folder in folders:
+            name = site_path(f"{folder}/")[:-1].replace("/", ".")
+            while name and name not in self._folders:
+                self._folders.add(name)
+                name = name.rpartition(".")[0]
 
     def __contains__(self, name: str) -> bool:
         return name in self.paths or name in self._folders

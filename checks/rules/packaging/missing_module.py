@@ -29,17 +29,17 @@ _UNREAD_SHOWN = 5
 
 def check(inspection: Inspection) -> Iterator[Finding | Unchecked]:
     wheel = inspection.wheel
-    modules = modules_of(wheel)
     proven = {one.module: one for one in wheel.code.imports if one.is_proven}
+    natives = {module_name(path) for path in (*(binary.path for binary in wheel.binaries), *wheel.damaged)}
     for one in proven.values():
-        if one.module not in modules:
+        if one.module not in natives:
             yield _absent(inspection, one)
     for entry in wheel.entry_points:
         if not entry.path:
-            yield from _entry_point(inspection, modules, entry)
+            yield from _entry_point(inspection, modules_of(wheel), entry)
     for binary in inspection.installation.binaries:
         name = module_name(binary.path)
-        if is_native(binary.path) and modules.paths.get(name) == binary.path and not has_init_function(binary):
+        if name and is_native(binary.path) and not has_init_function(binary):
             yield from _without_init_function(inspection, binary, proven.get(name))
     unread = [(f"{path} in {wheel.filename}", reason) for path, reason in wheel.code.unread.items()]
     if (hidden := len(unread) - _UNREAD_SHOWN) > 0:
@@ -117,6 +117,8 @@ def _without_init_function(inspection: Inspection, binary: Binary, imported: Imp
     is_misnamed = others and binary.kind is Kind.EXTENSION and binary.path not in inspection.installation.users
     is_attempted = any(one.module == name for one in inspection.wheel.code.imports)
     if not (imported or is_misnamed or is_attempted or (was_module and not inspection.is_base)):
+        return
+    if modules_of(inspection.wheel).paths[name] != binary.path:
         return
     is_only = is_misnamed and not any(map(has_init_function, inspection.installation.binaries))
     is_certain = (imported and not is_auxiliary(imported.importer)) or ((is_only or was_module) and is_public(name))

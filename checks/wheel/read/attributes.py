@@ -44,12 +44,12 @@ class Attributes:
     def _may_set(self, module: str, name: str, depth: int = 0) -> bool:
         """Whether it could get the name in a way that cannot be followed, or from an `import *`."""
         path = self._modules.paths.get(module, "")
-        if path not in self._sources.statements:
+        if path not in self._sources.lines:
             # A folder without code has no names. `import *` leaves out the private ones of an extension module.
             return (bool(path) or module not in self._modules) and not (depth and name.startswith("_"))
         if depth > _STARS_FOLLOWED or self._has(path, _MAKES_NAMES) or self._has(path, _MAKES_MODULES):
             return True
-        stars = (one.module for one in self._sources.statements[path] if "*" in one.names)
+        stars = (one.module for one in self._sources.statements(path) if "*" in one.names)
         return any(self.sets(star, name) or self.may_set(star, name, depth + 1) for star in stars)
 
     def may_be_filled(self, package: str) -> bool:
@@ -59,9 +59,9 @@ class Attributes:
     def may_register(self, module: str, importer: str) -> bool:
         """Whether code that runs first could put it in `sys.modules`, or look for it elsewhere."""
         parents = [self._modules.paths[one] for one in lineage(module) if one in self._modules.paths]
-        if any(path not in self._sources.statements for path in parents):
+        if any(path not in self._sources.lines for path in parents):
             return True
-        helpers = (one for path in parents for one in self._sources.imported_files(path, self._modules))
+        helpers = (one for path in parents for one in self._sources.imported_files(path))
         if any(self._has(path, _MAKES_MODULES) for path in (importer, *parents)):
             return True
         # Large packages have some such code anyway, so further away it has to name the module.
@@ -69,17 +69,17 @@ class Attributes:
         return any(self._has(path, _MAKES_MODULES) and word in self._sources.content(path) for path in helpers)
 
     def _search(self, path: str, pattern: re.Pattern[bytes]) -> bool:
-        return path in self._sources.statements and pattern.search(self._sources.content(path)) is not None
+        return path in self._sources.lines and pattern.search(self._sources.content(path)) is not None
 
     def _code_of(self, path: str, module: str) -> bytes:
         """Without its docstring, and without what it imports from itself, which is the very thing in question."""
-        if path not in self._sources.statements:
+        if path not in self._sources.lines:
             return b""
         source = self._sources.content(path)
         head, quotes, rest = source.partition(b'"""')
         is_docstring = quotes and all(line.strip()[:1] in b"#r" for line in head.splitlines())
         start = len(source) - len(rest.partition(quotes)[2]) if is_docstring else 0
-        kept, statements = [], self._sources.statements[path]
+        kept, statements = [], self._sources.statements(path)
         own = {name for one in statements if one.module == module for name in one.names}
         for one in statements:
             # SWIG imports the same name absolutely where it is in no package.

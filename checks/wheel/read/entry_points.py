@@ -43,7 +43,7 @@ def locate(
 
     @cache
     def search(path: str) -> tuple[set[str], bool]:
-        if path not in sources.statements or search.cache_info().currsize >= _FILES_AT_MOST:
+        if path not in sources.lines or search.cache_info().currsize >= _FILES_AT_MOST:
             return set(), False
         source = sources.content(path)
         names = {name.removesuffix(".exe") for name in file_names(source)}
@@ -52,7 +52,7 @@ def locate(
     @cache
     def named_by(path: str) -> set[str] | None:
         """None if nothing there starts a process."""
-        files = [search(file) for file in (path, *sources.imported_files(path, modules)[:_FILES_FOR_A_SCRIPT])]
+        files = [search(file) for file in (path, *sources.imported_files(path)[:_FILES_FOR_A_SCRIPT])]
         return {name for names, _ in files for name in names} if any(starts for _, starts in files) else None
 
     for entry in entry_points:

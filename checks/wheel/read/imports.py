@@ -1,7 +1,8 @@
 """The imports that none of a wheel's Python files answers. Only the files that have one are parsed."""
 
-import sys
-from collections.abc import Callable, Iterable, Iterator
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cache
 from itertools import islice
 
@@ -18,9 +19,12 @@ _MAX_IMPORTS = 5000
 _MAX_PARSED_BYTES = 16 * MIB
 _IMPORTERS_TRIED = 5
 _CHAINS_TRIED = 5
+_PRIVATE = re.compile(rb"_(?<!\w_)[a-zA-Z]")
 
 # A Python file and one of its statements.
 Place = tuple[str, Statement]
+# A Python file and a module that it imports.
+Step = tuple[str, str]
 
 
 class ImportGraph:
@@ -32,31 +36,47 @@ class ImportGraph:
         scripts = [entry.module for entry in entry_points if entry.is_script and entry.path]
         tops = [name for name in modules.paths if modules.is_top_level(name) and not is_auxiliary(name)]
         self._roots = [*sorted(tops), *scripts]
-        self._routes: dict[str, Place | None] | None = None
-        self._refuted: set[Place] = set()
+        self._routes: dict[str, Step | None] | None = None
+        self._refuted: set[Step] = set()
 
-    def unanswered(self, registered: Callable[[list[str]], set[str]]) -> tuple[Import, ...]:
-        """`registered` says which of these modules an extension module may create."""
+    def unanswered(self, sound: Collection[str], registered: Callable[[list[str]], set[str]]) -> tuple[Import, ...]:
+        """`sound` extension modules are left out. `registered` says which absent modules an extension may create."""
         places: dict[str, list[Place]] = {}
-        for path, statements in sorted(self._sources.statements.items()):
-            for statement in statements:
-                for target in self._targets(statement.module, statement.names):
-                    if target not in self._modules or is_native(self._modules.paths.get(target, "")):
-                        places.setdefault(target, []).append((path, statement))
+        for target, paths in self._importers(sound).items():
+            tried = _IMPORTERS_TRIED if "." in target or target[0] == "_" or target in self._modules else 1
+            for path in sorted(paths, key=lambda path: (is_auxiliary(path), path.count("/"), path))[:tried]:
+                asking = (
+                    one for one in self._sources.statements(path) if target in self._targets(one.module, one.names)
+                )
+                places.setdefault(target, []).extend((path, one) for one in asking)
         found = [self._describe(target, its) for target, its in islice(places.items(), _MAX_IMPORTS)]
         if len(places) > _MAX_IMPORTS:
             self._sources.unread["the Python files"] = f"they import over {_MAX_IMPORTS:,} modules that have no source"
         made = registered([one.module for one in found if one.root and one.module not in self._modules])
         return tuple(replace(one, is_proven=False, root="") if one.module in made else one for one in found)
 
+    def _importers(self, sound: Collection[str]) -> dict[str, set[str]]:
+        """For each module that is absent, or native and not sound, the files that seem to import it."""
+        modules, importers = self._modules, defaultdict(set)
+        doubted = {name for name, path in modules.paths.items() if is_native(path) and path not in sound}
+        for path, lines in self._sources.lines.items():
+            if self._sources.is_partial and not path.endswith("/__init__.py") and path not in self._reach():
+                # The rest of a large package is asked only about private modules, as most extension modules are.
+                lines = [line for line in lines if _PRIVATE.search(line[1]) or _PRIVATE.search(line[2])]
+            for request in (request for line in lines for request in self._sources.requests(path, line)):
+                for target in self._targets(*request):
+                    if target in doubted or target not in modules:
+                        importers[target].add(path)
+        return importers
+
     def _resolve(self, module: str, names: tuple[str, ...]) -> list[str]:
-        """What a statement imports from outside the standard library, as far as the first absent module."""
+        """What a statement imports, as far as the first absent module."""
         modules = self._modules
         if absent := modules.first_absent(module):
             parent = absent.rpartition(".")[0]
             if is_native(modules.paths.get(parent, "")):
                 return [parent]
-            return [] if absent in sys.stdlib_module_names else [parent, absent] if parent else [absent]
+            return [parent, absent] if parent else [absent]
         targets = [module]
         if module not in modules.paths or is_package(modules.paths[module]):
             for name in names:
@@ -113,19 +133,39 @@ class ImportGraph:
             return False
         return source.count(b"\n", 0, statement.offset) + 1 in required_lines(tree.body)
 
-    def _reach(self) -> dict[str, Place | None]:
-        """The files that a top-level package or a script seems to import, each with the statement that does."""
+    def _reach(self) -> dict[str, Step | None]:
+        """The files that a top-level package or a script seems to import, each with the last step there."""
         if self._routes is None:
-            self._routes = dict.fromkeys(path for root in self._roots for path in self._files(root))
-            queue = list(self._routes)
+            routes: dict[str, Step | None] = dict.fromkeys(path for root in self._roots for path in self._files(root))
+            queue, seen = list(routes), set()
             for path in queue:
-                for statement in self._sources.statements.get(path, ()):
-                    if statement.guard is not Guard.OTHER and (path, statement) not in self._refuted:
-                        targets = self._targets(statement.module, statement.names)
-                        for file in (file for one in targets for file in self._files(one) if file not in self._routes):
-                            self._routes[file] = (path, statement)
-                            queue.append(file)
+                for target in self._imported_at_once(path):
+                    if target not in seen and (path, target) not in self._refuted:
+                        seen.add(target)
+                        fresh = [file for file in self._files(target) if file not in routes]
+                        routes |= dict.fromkeys(fresh, (path, target))
+                        queue += fresh
+            self._routes = routes
         return self._routes
+
+    def _imported_at_once(self, path: str) -> list[str]:
+        """A `try` that raises again is rare outside `__init__.py`, and telling it takes a second look at the file."""
+        if is_package(path):
+            requests = [
+                (one.module, one.names) for one in self._sources.statements(path) if one.guard is not Guard.OTHER
+            ]
+        else:
+            lines = self._sources.lines.get(path, ())
+            requests = [request for line in lines if not line[0] for request in self._sources.requests(path, line)]
+        return [target for request in requests for target in self._targets(*request)]
+
+    def _needs(self, path: str, target: str) -> bool:
+        return any(
+            one.guard is not Guard.OTHER
+            and target in self._targets(one.module, one.names)
+            and self._is_required((path, one))
+            for one in self._sources.statements(path)
+        )
 
     def _files(self, module: str) -> Iterator[str]:
         return (self._modules.paths[one] for one in lineage(module) if one in self._modules.paths)
@@ -134,7 +174,7 @@ class ImportGraph:
         """The top-level package or script's module that cannot be imported without that file, if there is one."""
         for _ in range(_CHAINS_TRIED):
             routes, file = self._reach(), path
-            while (step := routes.get(file)) and self._is_required(step):
+            while (step := routes.get(file)) and self._needs(*step):
                 file = step[0]
             if not step:
                 return module_name(file) if file in routes else ""

@@ -3,18 +3,17 @@
 import os
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from functools import partial
 
 from checks.model import Progress, Unchecked, code
 from checks.phrases import more
 from checks.platform import System
 from checks.wheel.binary import Kind
-from checks.wheel.facts import File, Files, PythonCode, Wheel
+from checks.wheel.facts import File, Files, Wheel
 from checks.wheel.filenames import looks_like_library
 from checks.wheel.limits import Unreadable
 from checks.wheel.modules import Modules
-from checks.wheel.names import Names
 from checks.wheel.read.archive import Archive, mode
+from checks.wheel.read.code import read_code
 from checks.wheel.read.entry_points import locate
 from checks.wheel.read.flaws import find_flaws
 from checks.wheel.read.imports import ImportGraph
@@ -22,7 +21,6 @@ from checks.wheel.read.members import MemberFacts, examine, is_small
 from checks.wheel.read.metadata import read_metadata, wheel_files
 from checks.wheel.read.preloads import with_loading
 from checks.wheel.read.sources import Sources
-from checks.wheel.read.words import names_in
 from checks.wheel.tags import WheelName, parse_filename
 
 # More would only wait for the lock, and each costs memory.
@@ -36,7 +34,9 @@ def read_wheel(archive: Archive, filename: str, *, deep: bool, progress: Progres
     name = parse_filename(filename)
     _check_spelling(archive, name)
     metadata = read_metadata(archive)
-    sources = Sources(archive)
+    folders = tuple(sorted({member.filename.rpartition("/")[0] for member in archive.members}))
+    modules = Modules((member.filename for member in archive.members), folders)
+    sources = Sources(archive, modules, deep=deep)
     found = []
     for member in filter(None, _examine_all(archive, f"Reading {filename}", deep, progress)):
         if member.source is None:
@@ -45,12 +45,9 @@ def read_wheel(archive: Archive, filename: str, *, deep: bool, progress: Progres
             sources.add(member.path, member.source)
     found.sort(key=lambda member: member.path)
     binaries = tuple(binary for member in found for binary in member.binaries)
-    folders = tuple(sorted({member.filename.rpartition("/")[0] for member in archive.members}))
-    modules = Modules((member.filename for member in archive.members), folders)
     programs = {binary.path for binary in binaries if binary.kind is Kind.EXECUTABLE}
     entry_points = tuple(locate(metadata.entry_points, sources, modules, programs))
     damaged = {member.path: member.problem for member in found if member.problem}
-    extensions = {binary.path for binary in binaries if binary.kind is Kind.EXTENSION}
     wheel = Wheel(
         filename=filename,
         project=name.project,
@@ -65,20 +62,13 @@ def read_wheel(archive: Archive, filename: str, *, deep: bool, progress: Progres
         placeholders=tuple(member.path for member in found if member.is_placeholder),
         damaged=damaged,
         entry_points=entry_points,
-        code=_python_code(archive, sources, ImportGraph(sources, modules, entry_points), extensions),
+        code=read_code(archive, name, sources, ImportGraph(sources, modules, entry_points), binaries),
         # A damaged archive is listed as such, and would only disagree with its RECORD.
         flaws=() if damaged else tuple(find_flaws(archive, name, metadata, deep=deep)),
         deep=deep,
     )
     wheel = with_loading(archive, wheel)
     return wheel, unread_members(wheel)
-
-
-def _python_code(archive: Archive, sources: Sources, graph: ImportGraph, extensions: set[str]) -> PythonCode:
-    members = [member for member in archive.members if member.filename in extensions]
-    imports = graph.unanswered(partial(names_in, archive, members))
-    named = "\0".join(f"{name}/{path}" for name, path in sorted(sources.named.items()))
-    return PythonCode(imports, Names.pack([named.encode()]), sources.calls_chmod, sources.unread)
 
 
 def unread_members(wheel: Wheel) -> list[Unchecked]:

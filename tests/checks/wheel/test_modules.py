@@ -77,11 +77,23 @@ def test_the_level_follows_from_who_imports_it(make, judge):
         return [finding.severity.value for finding in report.findings]
 
     assert level("pkg/sub/__init__.py") == ["warning"]
-    assert level("pkg/windows.py") == level("pkg/tests/__init__.py") == ["note"]
+    assert level("pkg/windows.py") == level("pkg/demo/__init__.py") == ["note"]
+    assert level("pkg/tests/__init__.py") == []
     assert level("pkg/windows.py", {CORE: module("_core")}) == ["error"]
     assert brief(judge({INIT: "from ._core import add"}, requires=["pkg-core"])) == missing("pkg._core", "note")
     assert brief(judge({"space/a/__init__.py": "import space.b"})) == []
     assert brief(judge({INIT: "from .gone import a"}, python="py3-none", platform="any")) == missing("pkg.gone")
+
+
+def test_a_large_package_is_read_whole_only_in_a_deep_scan(judge):
+    members = {
+        INIT: "from . import a",
+        "pkg/a.py": "from .first import f",
+        "pkg/b.py": "from ._second import f\nfrom .third import f",
+        "pkg/data.py": "#" * 3 * 2**20,
+    }
+    assert {one.subject for one in judge(members).findings} == {"pkg.first", "pkg._second"}
+    assert {one.subject for one in judge(members, deep=True).findings} == {"pkg.first", "pkg._second", "pkg.third"}
 
 
 def test_an_init_function_under_another_name(make, judge):
