@@ -48,6 +48,11 @@ def check(inspection: Inspection) -> Iterator[Finding | Unchecked]:
         yield Unchecked(f"the imports of {what}", reason, blocking=False, checks=frozenset({"packaging"}))
 
 
+def coverage(inspection: Inspection) -> Iterator[str]:
+    if inspection.wheel.deep:
+        yield "read the imports of all Python files"
+
+
 def _absent(inspection: Inspection, one: Import) -> Finding:
     other = inspection.counterpart
     before = modules_of(other.wheel).paths.get(one.module) if other and not inspection.is_base else None

@@ -5,6 +5,7 @@ import csv
 import hashlib
 import io
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 from packaging.utils import canonicalize_name, canonicalize_version
 
@@ -105,6 +106,7 @@ def _matches(archive: Archive, member: Member, digest: str, size: str, deep: boo
     if algorithm not in _HASHES:
         return False
     actual = hashlib.new(algorithm)
-    for block in archive.blocks(member):
-        actual.update(block)
+    with suppress(Unreadable):
+        for block in archive.blocks(member):
+            actual.update(block)
     return base64.urlsafe_b64encode(actual.digest()).decode().rstrip("=") == expected.rstrip("=")

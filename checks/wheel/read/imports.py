@@ -33,16 +33,19 @@ class ImportGraph:
         self._attributes = Attributes(sources, modules)
         self._targets, self._is_required = cache(self._resolve), cache(self._parse)
         self._parsed_bytes = 0
-        scripts = [entry.module for entry in entry_points if entry.is_script and entry.path]
+        scripts = [entry.module for entry in entry_points if entry.is_script and entry.module in modules.paths]
         tops = [name for name in modules.paths if modules.is_top_level(name) and not is_auxiliary(name)]
         self._roots = [*sorted(tops), *scripts]
         self._routes: dict[str, Step | None] | None = None
         self._refuted: set[Step] = set()
+        self._importers = self._find_importers()
 
     def unanswered(self, sound: Collection[str], registered: Callable[[list[str]], set[str]]) -> tuple[Import, ...]:
         """`sound` extension modules are left out. `registered` says which absent modules an extension may create."""
         places: dict[str, list[Place]] = {}
-        for target, paths in self._importers(sound).items():
+        for target, paths in self._importers.items():
+            if self._modules.paths.get(target) in sound:
+                continue
             tried = _IMPORTERS_TRIED if "." in target or target[0] == "_" or target in self._modules else 1
             for path in sorted(paths, key=lambda path: (is_auxiliary(path), path.count("/"), path))[:tried]:
                 asking = (
@@ -55,17 +58,17 @@ class ImportGraph:
         made = registered([one.module for one in found if one.root and one.module not in self._modules])
         return tuple(replace(one, is_proven=False, root="") if one.module in made else one for one in found)
 
-    def _importers(self, sound: Collection[str]) -> dict[str, set[str]]:
-        """For each module that is absent, or native and not sound, the files that seem to import it."""
+    def _find_importers(self) -> dict[str, set[str]]:
+        """For each module that is absent or native, the files that seem to import it."""
         modules, importers = self._modules, defaultdict(set)
-        doubted = {name for name, path in modules.paths.items() if is_native(path) and path not in sound}
-        for path, lines in self._sources.lines.items():
+        natives = {name for name, path in modules.paths.items() if is_native(path)}
+        for path, lines in sorted(self._sources.lines.items()):
             if self._sources.is_partial and not path.endswith("/__init__.py") and path not in self._reach():
                 # The rest of a large package is asked only about private modules, as most extension modules are.
                 lines = [line for line in lines if _PRIVATE.search(line[1]) or _PRIVATE.search(line[2])]
             for request in (request for line in lines for request in self._sources.requests(path, line)):
                 for target in self._targets(*request):
-                    if target in doubted or target not in modules:
+                    if target in natives or target not in modules:
                         importers[target].add(path)
         return importers
 

@@ -1,8 +1,10 @@
 """One wheel into facts. Inflating releases the interpreter lock, so members are read by a few threads."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Generator
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import closing
+from itertools import islice
 
 from checks.model import Progress, Unchecked, code
 from checks.phrases import more
@@ -38,11 +40,16 @@ def read_wheel(archive: Archive, filename: str, *, deep: bool, progress: Progres
     modules = Modules((member.filename for member in archive.members), folders)
     sources = Sources(archive, modules, deep=deep)
     found = []
-    for member in filter(None, _examine_all(archive, f"Reading {filename}", deep, progress)):
-        if member.source is None:
-            found.append(member)
-        else:
-            sources.add(member.path, member.source)
+    with closing(_examine_all(archive, f"Reading {filename}", deep, progress)) as members:
+        for member in filter(None, islice(members, sum(map(is_small, archive.members)))):
+            if member.source is None:
+                found.append(member)
+            else:
+                sources.add(member.path, member.source)
+        # The large members are still being inflated.
+        graph = ImportGraph(sources, modules, metadata.entry_points)
+        flaws = tuple(find_flaws(archive, name, metadata, deep=deep))
+        found += filter(None, members)
     found.sort(key=lambda member: member.path)
     binaries = tuple(binary for member in found for binary in member.binaries)
     programs = {binary.path for binary in binaries if binary.kind is Kind.EXECUTABLE}
@@ -62,9 +69,9 @@ def read_wheel(archive: Archive, filename: str, *, deep: bool, progress: Progres
         placeholders=tuple(member.path for member in found if member.is_placeholder),
         damaged=damaged,
         entry_points=entry_points,
-        code=read_code(archive, name, sources, ImportGraph(sources, modules, entry_points), binaries),
+        code=read_code(archive, name, sources, graph, binaries),
         # A damaged archive is listed as such, and would only disagree with its RECORD.
-        flaws=() if damaged else tuple(find_flaws(archive, name, metadata, deep=deep)),
+        flaws=() if damaged else flaws,
         deep=deep,
     )
     wheel = with_loading(archive, wheel)
@@ -101,8 +108,10 @@ def _check_spelling(archive: Archive, name: WheelName) -> None:
             )
 
 
-def _examine_all(archive: Archive, task: str, deep: bool, progress: Progress) -> Iterator[MemberFacts | None]:
-    """Small members hold the interpreter lock, so one thread reads them all while the others inflate large ones."""
+def _examine_all(
+    archive: Archive, task: str, deep: bool, progress: Progress
+) -> Generator[MemberFacts | None, None, None]:
+    """Small members come first. They hold the interpreter lock, so one thread reads them while others inflate."""
     small = [member for member in archive.members if is_small(member)]
     # The largest first, since one huge library usually decides the wall time.
     large = sorted((member for member in archive.members if not is_small(member)), key=lambda one: -one.file_size)
