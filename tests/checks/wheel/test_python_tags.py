@@ -156,5 +156,6 @@ def test_the_stable_abi_on_macos_and_beside_a_library_that_defines_the_symbol(ju
     ],
 )
 def test_a_module_for_numpy_1(judge, package, requirement, python, expected):
-    library = elf(f'{SOURCE} const char *names[] = {{"{package}._multiarray_umath", "numpy.core.multiarray failed"}};')
+    names = f'const char *names[] = {{"{package}._multiarray_umath", "numpy.core.multiarray failed"}};'
+    library = elf(uses("PyImport_ImportModule") + names)
     assert levels(judge({"pkg/_C.so": library}, python=python, requires=[requirement]), "numpy-abi") == expected
