@@ -10,8 +10,8 @@ from typing import TypeVar
 from checks.config import Config
 from checks.model import InputError
 from handlers.analysis import Analyzer, Limits, is_offline
-from handlers.entry.commands import answer_waivers
 from handlers.entry.reviewing import read_pull
+from handlers.entry.waiving import answer_waivers
 from handlers.events.payload import is_repository_name
 from handlers.github.client import Client
 from handlers.github.connection import connect
@@ -54,7 +54,7 @@ async def review_with_token(
             subject = await read_pull(session, number)
             outcome = await review(session, subject, deep=deep, config=config, wheels=wheels)
             # With wheels from another CI, no app or Action is there to answer.
-            if post and wheels and await answer_waivers(session, subject, outcome):
+            if post and wheels and await answer_waivers(session, number, outcome):
                 outcome = await review(session, subject, deep=deep, config=config, wheels=wheels)
             try:
                 # Only an app may make a check run, so that refusal is expected.

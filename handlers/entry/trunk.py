@@ -31,8 +31,6 @@ async def plan_commit(session: RepoSession, job: ReviewCommit) -> tuple[BranchCo
     )
     runs = await head_runs(session, commit)
     ended = [run for run in runs if run.finished and job.run in (0, run.id)]
-    if not ended:
-        return None, []
     trunk, artifacts = Trunk(inputs), Artifacts(inputs, remember_lists=False)
     waiting = [
         follower for run in ended[:1] if job.run for follower in await _waiting(session, job, commit, trunk, run)
@@ -41,7 +39,7 @@ async def plan_commit(session: RepoSession, job: ReviewCommit) -> tuple[BranchCo
     due = any(record.is_pending or job.request for record in (await records_of(session, commit))[-1:])
     for run in ended:
         due = due or (artifacts.may_hold_wheels(run) and await artifacts.made_wheels(run))
-    if not due:
+    if not due or not runs:
         return None, waiting
     return replace(commit, base_sha=await _base(session, trunk, job, min(runs, key=lambda run: run.order))), waiting
 

@@ -1,28 +1,82 @@
-"""Record a waiver, for no more than the findings that its author can have seen."""
+"""Answer `waive`, and record the waiver for no more than the findings that its author can have seen."""
+
+from collections.abc import Sequence
 
 from checks.catalog import CHECK_OF_RULE, CHECKS
-from checks.model import InputError, code
+from checks.model import Finding, InputError, code
 from checks.phrases import count
 from checks.report.escape import prose
+from checks.report.grouping import location
+from checks.report.markdown import render_markdown
 from checks.spelling import suggestion
+from handlers.entry.replies import ACCEPTED, CLOSED, FORBIDDEN, NOT_SERVED, answered, react, reply, with_help
+from handlers.entry.reviewing import review_as_asked
 from handlers.github.client import retrying_lost
-from handlers.github.types import Comment
-from handlers.publish.check_run import records_of
+from handlers.github.types import Comment, Pull
+from handlers.publish.check_run import Record, records_of
 from handlers.publish.comment import summaries
 from handlers.review.pipeline import Outcome
 from handlers.review.session import RepoSession
 from handlers.review.subject import PullRequest
 from handlers.review.waivers import coverage, standing
-from handlers.work.slash import PREFIX, waived_rule, waiver_reason
+from handlers.work.jobs import AnswerCommand
+from handlers.work.slash import PREFIX, rule_to_waive, waived_rule, waiver_reason
 from handlers.work.waiver import Waiver
 
+_MOST_ANSWERED_AT_ONCE = 20
 
-class NotWaived(Exception):
+
+class _NotWaived(Exception):
     """The command is well formed, and cannot be served. The message says why."""
 
 
-def read_waiver(command: Comment) -> tuple[str, str]:
-    """The rule and the reason. Raises InputError if either is wrong or missing."""
+async def answer_waiver(session: RepoSession, job: AnswerCommand) -> bool:
+    """Returns whether the pull request is to be reviewed."""
+    comments = await session.api.comments(job.number)
+    command = next((comment for comment in comments if comment.id == job.comment), None)
+    # It may have been deleted since, or edited to name another rule.
+    if command is None or waived_rule(command.body) != rule_to_waive(job.command):
+        return False
+    if await _is_recorded(session, comments, command):
+        await react(session, command.id, ACCEPTED)
+        return True
+    if command.id in answered(session, comments):
+        return False
+    return await _answer(session, await session.api.pull(job.number), command, None) != FORBIDDEN
+
+
+async def answer_waivers(session: RepoSession, number: int, outcome: Outcome) -> bool:
+    """For a review that no event starts. Returns whether any waiver was recorded."""
+    comments, receipts = await session.api.comments(number), []
+    asking = [one for one in comments if not (one.user.is_bot or one.is_edited) and waived_rule(one.body)]
+    for command in asking[-_MOST_ANSWERED_AT_ONCE:]:
+        if command.id not in answered(session, comments) and not await _is_recorded(session, comments, command):
+            receipts.append(await _answer(session, await session.api.pull(number), command, outcome))
+    return ACCEPTED in receipts
+
+
+async def _answer(session: RepoSession, pull: Pull, command: Comment, outcome: Outcome | None) -> str:
+    """Returns the receipt. `outcome` is the present review, if one was made."""
+    user, receipt, text = command.user.login, ACCEPTED, ""
+    try:
+        if not await session.api.may_write(user):
+            receipt = FORBIDDEN
+            text = "Only people with write permission may waive a finding." if user == pull.user.login else ""
+        elif pull.state != "open":
+            receipt, text = NOT_SERVED, CLOSED
+        else:
+            await _record(session, pull, command, outcome)
+    except InputError as error:
+        receipt, text = NOT_SERVED, with_help(error)
+    except _NotWaived as error:
+        receipt, text = NOT_SERVED, prose(f"Nothing was waived: {error}.")
+    await react(session, command.id, receipt)
+    if text:
+        await reply(session, pull.number, command.id, int(command.created_at.timestamp()), text)
+    return receipt
+
+
+def _rule_and_reason(command: Comment) -> tuple[str, str]:
     rule, reason = waived_rule(command.body), waiver_reason(command.body)
     if rule in CHECKS and rule not in CHECK_OF_RULE:
         raise InputError(f"{code(rule)} is a check; name one of its rules: {', '.join(map(code, CHECKS[rule]))}")
@@ -34,41 +88,53 @@ def read_waiver(command: Comment) -> tuple[str, str]:
     return rule, reason
 
 
-async def is_recorded(session: RepoSession, comments: list[Comment], command: Comment) -> bool:
+async def _is_recorded(session: RepoSession, comments: list[Comment], command: Comment) -> bool:
     return any(waiver.comment == command.id for waiver in await standing(session, comments))
 
 
-async def record_waiver(session: RepoSession, subject: PullRequest, outcome: Outcome, command: Comment) -> None:
-    """`outcome` is the present review, and the command's author has write permission."""
-    rule, reason = read_waiver(command)
-    findings = [finding for finding in outcome.waivable if finding.rule == rule]
+async def _record(session: RepoSession, pull: Pull, command: Comment, outcome: Outcome | None) -> None:
+    rule, reason = _rule_and_reason(command)
+    subject = PullRequest.of(pull, session.api.name)
+    records = await records_of(session, subject)
+    outcome = outcome or await review_as_asked(session, subject, records)
+    if not any(finding.rule == rule for finding in outcome.waivable):
+        raise _NotWaived(f"this pull request has no finding of {code(rule)}, and a waiver covers no later one")
+    findings = [one for one in await _reported(session, pull, records, outcome, command) if one.rule == rule]
     if not findings:
-        raise NotWaived(f"this pull request has no finding of {code(rule)}, and a waiver covers no later one")
-    if not await _was_reported(session, subject, outcome, command):
-        raise NotWaived("the findings have changed since that comment. Read the new report, and give the waiver again")
+        raise _NotWaived("the findings have changed since that comment. Read the new report, and give the waiver again")
     waiver = Waiver(comment=command.id, user=command.user.login, rule=rule, reason=reason, covers=coverage(findings))
     text = (
-        f"{code(waiver.user)} waived {count(len(waiver.covers.split()), 'finding')} of {code(rule)} at "
-        f"{code(subject.head_sha[:7])}. Later findings are not covered. Delete the command to withdraw the waiver."
+        f"{code(waiver.user)} waived {count(len(waiver.covers.split()), 'finding')} of {code(rule)}. "
+        "Later findings are not covered. Delete the command to withdraw the waiver."
     )
 
-    async def post() -> None:
-        if not await is_recorded(session, await session.api.comments(subject.number), command):
-            posted = await session.api.add_comment(subject.number, f"{waiver.encode()}\n{prose(text)}")
-            session.identity.logins.add(posted.user.login)
+    async def look_and_write() -> None:
+        if not await _is_recorded(session, await session.api.comments(pull.number), command):
+            await session.api.add_comment(pull.number, f"{waiver.encode()}\n{prose(text)}")
 
-    await retrying_lost(post)
+    await retrying_lost(look_and_write)
 
 
-async def _was_reported(session: RepoSession, subject: PullRequest, outcome: Outcome, command: Comment) -> bool:
-    """Whether the findings are those of the time when the command was written. It may reach us hours later."""
-    records, written = await records_of(session, subject), command.created_at
-    summary = next(iter(summaries(session, await session.api.comments(subject.number))), None)
-    unchanged = summary is not None and summary.updated_at <= written
-    if records:
-        earlier = [ledger for check, ledger in records if unchanged or check.completed_at <= written]
-        # A check run of an earlier release has no digest of its findings.
-        return any(one.found == outcome.found if one.found else one.seen == outcome.seen for one in earlier)
-    if summary:
-        return unchanged and subject.head_sha[:7] in summary.body
-    return (await session.api.pull(subject.number)).updated_at <= written
+async def _reported(
+    session: RepoSession, pull: Pull, records: list[Record], outcome: Outcome, command: Comment
+) -> Sequence[Finding]:
+    """The present findings that had been reported when the command was written. It may reach us hours later."""
+    written = command.created_at
+    ours = summaries(session, await session.api.comments(pull.number))
+    seen = next((summary.body for summary in ours[:1] if summary.updated_at <= written), "")
+    earlier = (ledger for check, ledger in records if seen or check.completed_at <= written)
+    # A check run of an earlier release has no digest of its findings.
+    if any(one.found == outcome.found if one.found else one.seen == outcome.seen for one in earlier):
+        return outcome.waivable
+    if not ours and not records and pull.updated_at <= written:
+        return outcome.waivable
+    # The head has moved, or the token can make no check run. Then only the comment's text tells what was seen.
+    present = render_markdown(outcome.report, outcome.verdict, outcome.context)
+    return [finding for finding in outcome.waivable if _is_named(finding, seen, present)]
+
+
+def _is_named(finding: Finding, seen: str, present: str) -> bool:
+    """Whether the comment that was seen has the finding's place, and all else that the present one says of it."""
+    place = prose(code(location(finding) if finding.path else finding.subject))
+    said = (prose(text) for text in (code(finding.rule), code(finding.subject), finding.summary))
+    return place in seen and all(text in seen for text in said if text in present)

@@ -111,7 +111,8 @@ class ActionsWheels:
 
     async def earlier_builds(self, wheel: str) -> AsyncIterator[EarlierBuild]:
         for build in [build for build in self._with_wheels if wheel in build.content.filenames][:1]:
-            async for earlier in self._search.earlier(build.base, build.content, wheel):
+            search = BaseWheelSearch(self._inputs, self._trunk, self._artifacts.of_the_past())
+            async for earlier in search.earlier(build.base, build.content, wheel):
                 yield earlier
 
     async def _workflow(self, runs: Sequence[Run]) -> _Build:

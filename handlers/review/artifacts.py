@@ -98,6 +98,12 @@ class Artifacts:
         other.patterns = ()
         return other
 
+    def of_the_past(self) -> Self:
+        """Remembers the lists of finished runs, and shares the downloads."""
+        other = copy.copy(self)
+        other._remember_lists = not self._inputs.fresh & WHEEL_CHECKS
+        return other
+
     @property
     def transient_error(self) -> str:
         return max((content.transient_error for content in self._contents.values()), default="")

@@ -61,5 +61,5 @@ def digest(*parts: object) -> str:
 
 def short_digest(items: Iterable[object]) -> str:
     """Of a set that is often empty. An `external_id` has little room."""
-    distinct = frozenset(items)
+    distinct = frozenset(map(digest, items))
     return digest(distinct)[:10] if distinct else ""

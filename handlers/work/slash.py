@@ -38,7 +38,11 @@ def parse_command(body: str) -> Command | None:
 
 def waived_rule(body: str) -> str:
     """The rule that a comment asks to waive, if any."""
-    match parse_command(body):
+    return rule_to_waive(parse_command(body))
+
+
+def rule_to_waive(command: Command | None) -> str:
+    match command:
         case Command("waive", (rule, *_)):
             return rule.removesuffix(":")
     return ""

@@ -87,9 +87,13 @@ def test_wheels_from_another_ci_get_one_comment_a_status_and_waivers(github, rep
 
     assert post("libold.so", "libnew.so") == (1, "failure", {"libnew.so": "new", "libold.so": "broken-trunk"})
     commands = [pull.comment("/wheeltapper waive unprovided-library fine", user) for user in ("visitor", "maintainer")]
-    assert post("libold.so", "libnew.so") == (0, "success", {"libnew.so": "ignored", "libold.so": "ignored"})
     pull.push({"a.c": ""})
-    assert post("libnew.so", "liblater.so")[:2] == (1, "failure")
+    assert post("libnew.so", "liblater.so") == (
+        1,
+        "failure",
+        {"libnew.so": "ignored", "liblater.so": "new", "libold.so": "fixed"},
+    )
+    assert post("libnew.so")[:2] == (0, "success")
 
     assert [command.reactions for command in commands] == [["-1"], ["+1"]]
     assert len(github.called("POST .*/comments$")) == 3 and not github.called("/artifacts")

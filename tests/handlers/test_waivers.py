@@ -134,9 +134,21 @@ def test_a_command_that_arrives_late_covers_nothing_that_came_meanwhile(bot, pul
 
     bot.deliver(command.event())
 
-    assert (command.reactions, failures(pull)["liblater.so"]) == (["confused"], "new")
-    assert "give the waiver again" in replies(pull)[0]
+    # Once the comment has been rewritten, nothing shows what the maintainer saw.
+    assert failures(pull) == {"liblater.so": "new", "libbad.so": "new" if reviewed else "ignored"}
+    assert (command.reactions == ["confused"], "give the waiver again" in replies(pull)[0]) == (reviewed, reviewed)
     assert (say(bot, pull).reactions, conclusion(pull)) == (["+1"], "success")
+
+
+def test_a_push_before_the_command_is_served_adds_no_line_to_it(bot, repository):
+    pull = repository.open_pull(HALF_A_RENAME)
+    bot.deliver(pull.event())
+    command = pull.comment("/wheeltapper waive stale-target it is a system library", "maintainer")
+    pull.push({"app/CMakeLists.txt": PROJECT["app/CMakeLists.txt"] + "target_link_libraries(app PUBLIC engine)\n"})
+
+    bot.deliver(command.event())
+
+    assert [f["status"] for f in report_of(pull)["findings"] if f["rule"] == "stale-target"] == ["new", "ignored"]
 
 
 def test_a_ci_job_that_ends_meanwhile_does_not_void_the_command(bot, pull):

@@ -8,7 +8,7 @@ import msgspec
 from bot.jobs.intake import Addition, _options
 from bot.jobs.ticket import SWEEP, Ticket
 from checks.report.context import MARKER
-from handlers.entry.commands import _REPLY_MARK
+from handlers.entry.replies import _REPLY_MARK
 from handlers.github.types import Branch, Label, Pull, Run
 from handlers.review.pipeline import state_digest
 from handlers.review.subject import MergeGroup, PullRequest
