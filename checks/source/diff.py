@@ -122,10 +122,9 @@ class Diff:
 
     @cached_property
     def edited_names(self) -> frozenset[str]:
-        """The file and folder names in added and removed commands, and in the paths of added and deleted files."""
+        """The names in added and removed commands. Each part of a path is one."""
         commands = (*self.added_commands, *self.removed_commands)
-        texts = (*(argument for command in commands for argument in command.arguments), *self.added, *self.deleted)
-        return frozenset(re.findall(r"[\w.+-]+", " ".join(texts)))
+        return frozenset(re.findall(r"[\w.+-]+", " ".join(text for command in commands for text in command.arguments)))
 
     def _commands_only_in(self, tree: Snapshot, other: Snapshot) -> list[Command]:
         ours, theirs = (

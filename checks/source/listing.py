@@ -35,12 +35,12 @@ class Listing:
 
     @cached_property
     def folders(self) -> set[str]:
-        inner = (*self.children, *map(dirname, self.links or ()))
+        inner = {path.rpartition("/")[0] for path in (*self.files, *(self.links or ()))}
         return {"", *(above for folder in inner for above in ancestors(folder))}
 
     def may_have(self, path: str) -> bool:
         """Whether it is a file or a folder, or lies behind a symlink or in a submodule."""
-        return path in self.files or path in self.folders or self.is_linked(path)
+        return path in self.files or self.is_linked(path) or path in self.folders
 
     def is_linked(self, path: str) -> bool:
         links = self.links

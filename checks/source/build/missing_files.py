@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from checks.source.build.source_files import HEADERS, SOURCES
 from checks.source.cmake.evaluation.targets import is_defining
-from checks.source.cmake.files import is_listfile
+from checks.source.cmake.files import ancestors, is_listfile
 from checks.source.cmake.graph import Call, Role
 from checks.source.cmake.queries.named_files import NamedFile, Need
 from checks.source.cmake.queries.values import assigned_values, is_true
@@ -42,15 +42,16 @@ class MissingFiles:
         self._listing = tree.listing
 
     def __iter__(self) -> Iterator[MissingFile]:
-        """Outside a deep scan, what both sides lack is looked into only if the change spells its name."""
+        """Outside a deep scan, what both sides lack is looked into only if the change concerns its name."""
         change = self._change
         absent = _absent(change, self._tree)
         if absent and not change.deep and change.base.links == change.head.links:
             shared = _absent(change, change.base if self._tree is change.head else change.head)
+            moved = {above for path in change.added | change.deleted for above in ancestors(path)}
             absent = {
                 key: same
                 for key, same in absent.items()
-                if key not in shared or basename(key[1]) in change.edited_names
+                if key not in shared or key[1] in moved or _is_edited(change, same[0])
             }
         for (_, path, _), same in absent.items():
             yield from filter(None, (self._judge(named) for named in same if not self._may_have(named, path)))
@@ -96,7 +97,10 @@ class MissingFiles:
         if self._listing.may_have(_file_of(named, path)):
             return True
         if named.need is Need.DEPENDENCY:
-            return named.text in self._tree.graph.targets
+            return named.text in self._tree.graph.targets or "." not in basename(path)
+        if named.need is Need.LIKELY_SOURCE and not path.endswith((*SOURCES, *HEADERS)):
+            # Any word may stand here.
+            return True
         if named.need not in _COMPILED:
             return False
         # CMake tries extensions, and before policy CMP0076 the folder of the target.
@@ -113,8 +117,6 @@ class MissingFiles:
         )
         if not stands_alone or project.role is Role.UNCALLED or " " in named.text:
             return False
-        if named.need is Need.LIKELY_SOURCE:
-            return named.text.endswith((*SOURCES, *HEADERS))
         if named.need is Need.DEPENDENCY:
             return named.text.startswith("/") and "*" not in named.text
         # A project in a folder may be meant for another top than its own.
@@ -200,6 +202,14 @@ def _absent(change: Diff, tree: Snapshot) -> dict[tuple[str, str, Role], list[Na
         if (path := named.path) is not None and _file_of(named, path) not in tree.files:
             found[change.stable_path(named.word.path), path, named.call.project.role].append(named)
     return found
+
+
+def _is_edited(change: Diff, named: NamedFile) -> bool:
+    """A folder's name is too common a word to tell."""
+    name = basename(named.path or "")
+    if "." in name:
+        return name in change.edited_names
+    return named.word.command in change.added_commands or named.word.command in change.removed_commands
 
 
 def moved_folder(change: Diff, folder: str) -> str | None:

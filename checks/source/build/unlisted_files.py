@@ -124,10 +124,15 @@ class UnlistedFiles:
             return None
         if not self._speaks_for_folder(neighbours, path) or self._is_named(path):
             return None
-        return None if path.endswith(SOURCES) and self._is_included(path) else Unlisted(path, neighbour, None)
+        # What only sources include is part of them, or private to them.
+        includers = self._includers(path)
+        is_public = path.endswith(HEADERS) and not includers.isdisjoint(files)
+        return Unlisted(path, neighbour, None) if is_public or not includers else None
 
     def _was_beside(self, path: str, neighbours: list[str]) -> bool:
-        return any(path in old and not old.keys().isdisjoint(neighbours) for old in self._base_lists)
+        """Whether it is a source that the change takes off this list. A header that is taken off is made private."""
+        lists = self._base_lists if path.endswith(SOURCES) else ()
+        return any(path in old and not old.keys().isdisjoint(neighbours) for old in lists)
 
     def _are_in_step(self, files: FileList, other: FileList, path: str) -> bool:
         """Whether the lists agree but for this file, and did not disagree on it before."""
@@ -192,12 +197,12 @@ class UnlistedFiles:
             if glob.call.command in built or not (glob.call.command in tools or glob.word.text.endswith("/*"))
         ]
 
-    def _is_included(self, path: str) -> bool:
-        """Whether a changed source or header includes it."""
+    def _includers(self, path: str) -> set[str]:
+        """The changed sources and headers that include it."""
         changed = [one for one in self._change.changed - {path} if one.endswith(_CODE)]
         nearest = sorted(changed, key=lambda one: (dirname(one) != dirname(path), one))[:_MAX_READS]
         include = re.compile(rf"""include\s*["<'](?:[^\n"<']*/)?{re.escape(basename(path))}[">']""")
-        return any(map(include.search, self._head.texts(nearest).values()))
+        return {one for one, text in self._head.texts(nearest).items() if include.search(text)}
 
 
 def _edits_lists(change: Diff) -> bool:

@@ -11,6 +11,7 @@ FILES["src/main.c"] = "int main(void) { return 0; }\n"
 SOURCES = " ".join(path for path in FILES if path.endswith(".c"))
 HEADERS = " ".join(path for path in FILES if path.endswith(".h"))
 NEW = {"src/new.c": "int added(void) { return 0; }", "src/main.c": "int added(void); int main() { return added(); }"}
+NEW_HEADER = {"src/new.h": "", "src/b.h": '#include "new.h"'}
 ONE_LIST = f"add_executable(app {SOURCES})\n"
 
 
@@ -50,7 +51,10 @@ def test_a_source_that_is_dropped_from_a_list_and_kept(after):
         (two_lists(), NEW | {"src/new_fast.c": NEW["src/new.c"] + "\n"} | two_lists("src/new_fast.c", "src/new.c")),
         (project(ONE_LIST), NEW | {"src/main.c": '#include "new.c"\nint main() { return added(); }'}),
         (project(ONE_LIST + "file(GLOB more src/n*.c)\ntarget_sources(app PRIVATE ${more})"), NEW),
-        (project(ONE_LIST), {"src/private.h": "", "tools/other.c": "int other;"}),
+        (
+            project(f"{ONE_LIST}install(FILES {HEADERS} DESTINATION include)"),
+            {"src/private.h": "", "src/a.c": '#include "private.h"', "tools/other.c": "int other;"},
+        ),
     ],
 )
 def test_a_file_that_the_build_gets_or_does_not_need_is_not_reported(tmp_path, base, change):
@@ -61,9 +65,9 @@ def test_a_file_that_the_build_gets_or_does_not_need_is_not_reported(tmp_path, b
 @pytest.mark.parametrize(
     ("code", "change", "header"),
     [
-        (f"install(FILES {HEADERS} DESTINATION include)", {"src/new.h": ""}, "new.h"),
-        ("install(DIRECTORY src/ DESTINATION include)", {"src/new.h": ""}, "new.h"),
-        ("file(GLOB h src/*.h)\ninstall(FILES ${h} DESTINATION include)", {"src/new.h": ""}, "new.h"),
+        (f"install(FILES {HEADERS} DESTINATION include)", NEW_HEADER, "new.h"),
+        ("install(DIRECTORY src/ DESTINATION include)", NEW_HEADER, "new.h"),
+        ("file(GLOB h src/*.h)\ninstall(FILES ${h} DESTINATION include)", NEW_HEADER, "new.h"),
         *(
             (
                 f"file({glob} h src/*.h)\ninstall(FILES ${{h}} DESTINATION include)",
