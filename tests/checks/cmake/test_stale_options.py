@@ -148,6 +148,11 @@ def test_a_variable_that_is_renamed_where_it_is_set(tmp_path):
     assert "<a.c;b.c>" in configure(write(tmp_path, head, check(base, head).patch))[1]
 
 
+def test_an_escaped_reference_reads_nothing():
+    use = 'set(libdir "\\${prefix}/lib")\n'
+    assert stale(TOP + "set(prefix /usr)\n" + use, TOP + use) == []
+
+
 def test_a_new_use_of_an_option_that_the_base_branch_has_renamed():
     (finding,) = of_rule(check(OLD, SCRIPT, tip=NEW), "stale-option")
     assert finding.summary.startswith("On the base branch, CMake option `WITH_GPU` was renamed")

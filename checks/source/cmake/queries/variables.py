@@ -56,6 +56,9 @@ def mentions_in(command: Command) -> Iterator[Mention]:
         for word in _WORD.finditer(code, start, end):
             name, (at, stop) = word[0], word.span()
             before, after = code[max(at - 2, start) : at], code[stop : stop + 1]
+            if code.endswith("\\${", start, at):
+                # Text for another file to expand, as in a pkg-config file.
+                continue
             if (before == "${" and after == "}") or before[-1:] == after == "@":
                 yield Mention(name, Access.EXPANDED, command, at)
             elif command.name in _CONDITIONS:
