@@ -23,13 +23,16 @@ def check(pair: WheelPair) -> Iterator[Finding | Unchecked]:
                 continue
             now = (new and new.gpu_code) or _NO_CODE
             if now.is_damaged or old.gpu_code.is_damaged:
-                what = (
-                    f"the GPU code of {new.path}"
-                    if new and now.is_damaged
-                    else f"on the base, the GPU code of {old.path}"
+                side = "" if now.is_damaged else "on the base, "
+                yield Unchecked(
+                    f"{side}the GPU code of {(new or old).path}",
+                    "a CUDA fat binary is damaged",
+                    # What the base already had is not this change's doing.
+                    blocking=not old.gpu_code.is_damaged,
+                    checks=frozenset({"platform-tag"}),
                 )
-                yield Unchecked(what, "a CUDA fat binary is damaged", checks=frozenset({"platform-tag"}))
-            elif not pair.head.damaged:
+            # A file that could not be read only seems to be gone.
+            elif new or not pair.head.damaged:
                 yield from _compare(pair, new or old, now, old.gpu_code)
 
 

@@ -88,6 +88,8 @@ def test_a_damaged_fat_binary_is_unchecked(make, at):
     report = check(make({EXTENSION: elf(holding(damaged))}), make({EXTENSION: library("sm_70 sm_80")}))
     assert not of_rule("gpu-arch-dropped", report)
     assert [item.blocking for item in report.unchecked if "fat binary" in item.reason] == [True]
+    inherited = check(make({EXTENSION: elf(holding(damaged))}), make({EXTENSION: elf(holding(damaged))}))
+    assert [item.blocking for item in inherited.unchecked if "fat binary" in item.reason] == [False]
 
 
 def test_any_damage_reads_alike_across_blocks():
