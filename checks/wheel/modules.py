@@ -10,8 +10,11 @@ from checks.wheel.binary import Binary
 from checks.wheel.facts import Files, Guard, Wheel
 
 _SITE_PACKAGES = re.compile(r"[^/]+\.data/(?:platlib|purelib)/")
+# A top-level name counts only in its stray forms, since a project may well be called `example` or `test_tools`.
 _AUXILIARY = re.compile(
-    r"(?:^|[./_])(?:tests?|testing|testsuite|conftest|examples?|samples?|demos?|docs?|bench(?:marks?)?|setup)(?:$|[./_])"
+    r"^(?:tests?|examples|docs|benchmarks|setup|conftest)(?:$|[./])"
+    r"|[./](?:\w*_)?tests?(?:$|[./_])"
+    r"|[./]_?(?:testing|testsuite|conftest|examples?|samples?|demos?|docs?|bench(?:marks?)?|setup)(?:$|[./])"
 )
 _INIT_PREFIXES = ("PyInit", "PyModExport")
 _NATIVE = (".so", ".pyd")

@@ -17,13 +17,14 @@ class _Wording(NamedTuple):
 
 
 _REFUSED = "pip refuses the wheel."
+_DISCARDED = "pip passes over the wheel when it finds it on an index."
 _STRICT = "pip does not mind, but PyPI and stricter installers may refuse the wheel."
 _REPACK = "Change a built wheel only with `wheel unpack` and `wheel pack`, which writes RECORD anew."
 _REBUILD = "Set the name and version before the build, instead of renaming the wheel or its folders."
 _ERROR, _WARNING = Severity.ERROR, Severity.WARNING
 _WORDING = {
-    "name": _Wording(_ERROR, "Name", "METADATA names another project than the file name", _REFUSED, _REBUILD),
-    "version": _Wording(_ERROR, "Version", "METADATA has another version than the file name", _REFUSED, _REBUILD),
+    "name": _Wording(_ERROR, "Name", "METADATA names another project than the file name", _DISCARDED, _REBUILD),
+    "version": _Wording(_ERROR, "Version", "METADATA has another version than the file name", _DISCARDED, _REBUILD),
     "dist-info": _Wording(
         _ERROR,
         ".dist-info",

@@ -18,7 +18,6 @@ from checks.wheel.modules import (
     is_shared,
     module_name,
     modules_of,
-    site_path,
 )
 from checks.wheel.subjects.comparison import WheelPair
 
@@ -34,7 +33,7 @@ _FINDINGS_AT_MOST = 50
 
 def check(pair: WheelPair) -> Iterator[Finding]:
     gone = [file for key, file in pair.base_files.items() if key not in pair.head_files]
-    gone = [file for file in gone if ".dist-info/" not in file.path and not is_auxiliary(file.path.partition("/")[2])]
+    gone = [file for file in gone if ".dist-info/" not in file.path and not is_auxiliary(file.path)]
     # A module that moves takes its file along, and still breaks the import.
     found = [*_modules(pair), *_files(pair, gone), *_offered(pair, gone)]
     yield from sorted(found, key=lambda finding: -finding.severity.rank)[:_FINDINGS_AT_MOST]
@@ -71,6 +70,8 @@ def _modules(pair: WheelPair) -> Iterator[Finding]:
             cause = f"{code(one.importer)} still imports {code(name)}."
             severity = Severity.ERROR if is_error else Severity.WARNING
             yield _finding(pair, path, severity, "A module that is still imported is gone", cause)
+        elif path in extensions and not any(binary.kind is Kind.EXTENSION for binary in pair.head.binaries):
+            yield _finding(pair, path, Severity.WARNING, "All extension modules are gone", "No other is left.")
         elif is_public(name) and (is_package(path) or (path in extensions and posixpath.basename(path) not in moved)):
             # Deeper ones are mostly internal, whatever their names.
             severity = Severity.WARNING if name.count(".") <= 1 else Severity.NOTE
@@ -97,15 +98,17 @@ def _files(pair: WheelPair, gone: list[File]) -> Iterator[Finding]:
             continue
         spellings = (name, stem(name), stem(name).removeprefix("lib")) if binary else (name,) if "." in name else ()
         user = next((named[one] for one in spellings if one in named), "")
-        if site_path(path) == path and ".data/scripts/" in path:
+        if ".data/scripts/" in path:
             if name.removesuffix(".exe") not in scripts:
                 yield _finding(pair, path, Severity.WARNING, "A command is gone", "Users lose that command.")
         elif launched.get(path) in scripts:
             cause = f"The script {code(launched[path])} ran it, and is still there."
-            yield _finding(pair, path, Severity.WARNING, "A file that the package still names is gone", cause)
+            yield _finding(pair, path, Severity.WARNING, "A program is gone", cause)
         elif user:
             cause = f"{code(user)} still names it."
             yield _finding(pair, path, Severity.WARNING, "A file that the package still names is gone", cause)
+        elif binary and binary.kind is Kind.EXECUTABLE:
+            yield _finding(pair, path, Severity.WARNING, "A program is gone", "Whatever runs it now fails.")
         elif binary and not pair.head.binaries:
             yield _finding(pair, path, Severity.WARNING, "All native files are gone", "No native file is left.")
         elif folder := next((part for part in path.split("/")[1:-1] if part not in folders_left), ""):

@@ -66,7 +66,7 @@ def _modules(inspection: Inspection, pythons: Sequence[Python]) -> Iterator[Find
             is_certain = len(pythons) == 1 or _is_needed(inspection, binary, is_alone=len(broken) == len(modules))
             # A library that is only opened by path may have any name, and so may one in a folder such as `3.12/`.
             is_imported = has_init_function(binary) and module_name(binary.path)
-            is_error = is_certain and is_imported and not is_auxiliary(binary.path.partition("/")[2])
+            is_error = is_certain and is_imported and not is_auxiliary(binary.path.rpartition("/")[0])
             yield _finding(inspection, binary, Severity.ERROR if is_error else Severity.WARNING, left_out)
 
 

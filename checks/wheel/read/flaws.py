@@ -39,17 +39,12 @@ def _fields(name: WheelName, metadata: Metadata) -> Iterator[Instance]:
     project, version, wheel_version = (metadata.fields.get(key, "") for key in ("name", "version", "wheel-version"))
     if canonicalize_name(project) != name.project:
         yield "name", f"Name: {project}"
-    # pip accepts a local version, such as `+cpu`, that only one of the two has.
-    if _public(version) != _public(str(name.version)):
+    if canonicalize_version(version) != canonicalize_version(name.version):
         yield "version", f"Version: {version}"
     if wheel_version.partition(".")[0] != "1":
         yield "wheel-version", f"Wheel-Version: {wheel_version}"
     yield from (("requirement", line) for line in metadata.requires if not parse_requirements([line]))
     yield from (("script", entry.name) for entry in metadata.entry_points if entry.is_script and not entry.attribute)
-
-
-def _public(version: str) -> str:
-    return canonicalize_version(version.partition("+")[0])
 
 
 def _folders(members: Iterable[Member], name: WheelName, metadata: Metadata) -> Iterator[Instance]:

@@ -81,7 +81,7 @@ class Sources:
             lines = self.lines[path] = _STATEMENT.findall(code)
             self._statements_left -= len(lines)
             self._bytes_left -= sum([len(line[2]) for line in lines])
-        finds_files = (b"__file__" in source or b"resources" in source) and not is_auxiliary(path.partition("/")[2])
+        finds_files = (b"__file__" in source or b"resources" in source) and not is_auxiliary(path)
         if finds_files and len(self.named) < _MAX_LITERALS:
             self.named.update({name: path for name in file_names(source) if name not in self.named})
             self.calls_chmod |= b"chmod" in source

@@ -81,6 +81,8 @@ def test_the_level_follows_from_who_imports_it(make, judge):
     assert level("pkg/tests/__init__.py") == []
     assert level("pkg/windows.py", {CORE: module("_core")}) == ["error"]
     assert brief(judge({INIT: "from ._core import add"}, requires=["pkg-core"])) == missing("pkg._core", "note")
+    for name in ("example", "cmake_example", "test_tools"):
+        assert brief(judge({f"{name}/__init__.py": "from ._core import add"})) == missing(f"{name}._core")
     assert brief(judge({"space/a/__init__.py": "import space.b"})) == []
     assert brief(judge({INIT: "from .gone import a"}, python="py3-none", platform="any")) == missing("pkg.gone")
 

@@ -24,7 +24,7 @@ def test_a_dropped_file_counts_if_something_still_names_it(make):
     base = make({**NAMES_FILES, **files, **kept})
     expected = [("file-dropped", "warning", "server"), ("file-dropped", "warning", "tables")]
     assert brief(check(make({**NAMES_FILES, **kept}), base)) == expected
-    assert brief(check(make({INIT: "", **kept}), base)) == []
+    assert brief(check(make({INIT: "", TOOL: program(), **kept}), base)) == []
     moved = {path.replace("pkg/", "pkg/share/"): content for path, content in files.items()}
     assert brief(check(make({**NAMES_FILES, **moved, **kept}), base)) == []
 
@@ -38,12 +38,14 @@ def test_a_dropped_file_counts_if_something_still_names_it(make):
     ],
 )
 def test_a_dropped_extension_module(make, source, expected):
-    report = check(make({INIT: source}), make({INIT: source, EXTENSION: elf(MODULE)}))
+    kept = {INIT: source, "pkg/_D.so": elf(MODULE.replace("_C", "_D"))}
+    report = check(make(kept), make({**kept, EXTENSION: elf(MODULE)}))
     assert [(one.severity.value, one.path) for one in report.findings] == [(level, EXTENSION) for level in expected]
 
 
 def test_what_only_users_name(make):
     offered = {"pkg/ops/__init__.py": "", "pkg/include/a.h": "", "pkg-1.0.data/scripts/tool": "#!/bin/sh"}
+    offered |= {TOOL: program(), EXTENSION: elf(MODULE)}
     internal = {"pkg/_old/__init__.py": "", "pkg/tests/__init__.py": "", "pkg.libs/libz-1a2b3c4d.so.1": elf()}
     report = check(make({INIT: ""}), make({INIT: "", **offered, **internal}))
     assert sorted(finding.path for finding in report.findings if finding.rule == "file-dropped") == sorted(offered)
@@ -150,7 +152,7 @@ def test_the_fields_of_metadata(judge):
         return [subject for *_, subject in brief(judge({f"{INFO}/METADATA": f"Metadata-Version: 2.1\n{fields}"}))]
 
     assert flaws("Name: PKG\nVersion: 1.0.0\n\nName: in the description") == []
-    assert flaws("Name: other\nVersion: 1.1\nRequires-Dist: a (>=1.*)") == ["Name", "Requires-Dist", "Version"]
+    assert flaws("Name: other\nVersion: 1.0+cpu\nRequires-Dist: a (>=1.*)") == ["Name", "Requires-Dist", "Version"]
 
 
 def test_hashes_are_compared_in_a_deep_scan(judge):
