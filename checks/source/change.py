@@ -11,7 +11,7 @@ from checks.model import Progress, Unchecked, no_progress
 from checks.source.build.cuda_files import CudaFiles, cuda_files
 from checks.source.build.registries import Registries, find_registries
 from checks.source.cmake.graph import FileProblem
-from checks.source.cmake.queries.edits import edited_commands, target_names
+from checks.source.cmake.queries.edits import EditedTargets, add_targets, edited_commands
 from checks.source.cmake.syntax.lexer import CONFLICT_MARKERS
 from checks.source.diff import Diff
 from checks.source.recipes.selection import recipes_to_read
@@ -74,14 +74,14 @@ class Change(Diff):
         return None if self.rename_on_tip is None else self.rename_on_tip.losses.change
 
     @cached_property
-    def edited_targets(self) -> set[str]:
+    def edited_targets(self) -> EditedTargets:
         """The names whose definitions or uses differ between the two sides."""
-        names: set[str] = set()
+        found = EditedTargets(set(), {})
         for ours, theirs in permutations((self.head.graph, self.base.graph)):
             paths = self.touched & ours.scripts.keys()
             edited = (each for path in paths for each in edited_commands(ours.scripts[path], theirs.scripts.get(path)))
-            names |= target_names(ours, edited)
-        return names
+            add_targets(found, ours, edited)
+        return found
 
     @cached_property
     def cuda_files(self) -> CudaFiles:

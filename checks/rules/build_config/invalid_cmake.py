@@ -31,7 +31,7 @@ def check(revision: Revision) -> Iterator[Finding]:
         project = target.project
         if len(target.definitions) < 2 or project.role is not Role.PROJECT:
             continue
-        is_wanted = revision.deep or target.name in revision.change.edited_targets
+        is_wanted = revision.deep or target.name in revision.change.edited_targets.defined
         if (
             is_wanted
             and revision.is_readable(project)

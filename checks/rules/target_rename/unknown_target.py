@@ -3,10 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator
+from itertools import groupby
+from operator import attrgetter
 
 from checks.model import Finding, Place, Severity, Unchecked, code
 from checks.rules.source_wording import in_configuration
 from checks.rules.target_rename.effects import Effect, effect_of
+from checks.source.build.twins import near
 from checks.source.cmake.builtins import builtins
 from checks.source.cmake.configurations.targets import IMMEDIATE, is_namesake
 from checks.source.cmake.configurations.witness import Witness
@@ -20,7 +23,7 @@ RULE = "unknown-target"
 _POSITIONS = IMMEDIATE | {Position.LINK, Position.REFERENCE, Position.FILE}
 # Of one line, which a function or a loop may run many times.
 _MAX_EVALUATIONS = 4
-_ALIKE, _NEARLY_EQUAL = 0.6, 0.9
+_SCRIPT_OF = attrgetter("command.script")
 _is_name = re.compile(r"\w[\w.+:-]*").fullmatch
 # Without the bundled copy, a plain link item is meant to find the system's library.
 _BUNDLING = re.compile(r"system|extern|bundle|vendor|builtin|internal|third|3rd|deps|contrib", re.IGNORECASE)
@@ -32,19 +35,22 @@ def check(revision: Revision) -> Iterator[Finding | Unchecked]:
         each for each in graph.projects if each.role is Role.PROJECT and revision.is_readable(each)
     )
     tried: Counter[tuple[Command, Command, str]] = Counter()
-    linked: set[str] = set()
+    options = {call.args[0].text for call in graph.calls_of("option", "cmake_dependent_option")}
+    linked: set[tuple[str, str]] = set()
     for use in _uses(revision, projects):
         tried[place := (use.call.command, use.argument.command, use.name)] += 1
-        if tried[place] > _MAX_EVALUATIONS or (_is_plain_link(use) and use.name in linked):
+        if tried[place] > _MAX_EVALUATIONS or (_is_plain_link(use) and (use.name, use.call.path) in linked):
             continue
         project = use.call.project
         if use.argument.optional and (witness := revision.tree.target_paths(project).unset(use)):
             yield _empty_variable(revision, use, witness)
         elif target := project.targets.get(use.name):
-            witness = revision.tree.target_paths(project).undefined(use, target)
+            # A plain link is only ever a guess, not worth the search unless an option plainly decides.
+            is_judged = not _is_plain_link(use) or _is_behind_option(target, use, options)
+            witness = revision.tree.target_paths(project).undefined(use, target) if is_judged else None
             if witness and not use.guarded and not _may_be_system_library(use, target, witness):
-                # Once is enough for a guess, and a further link to such a target is then nothing new.
-                linked.update([use.name] if _is_plain_link(use) else ())
+                # Once in a file is enough for a guess, and a further link there is then nothing new.
+                linked.update([(use.name, use.call.path)] if _is_plain_link(use) else ())
                 yield _not_always_defined(revision, use, target, witness)
         elif _is_name(use.name) and use.name not in graph.targets and use.name not in graph.exported:
             yield from _never_defined(revision, use)
@@ -62,7 +68,11 @@ def _uses(revision: Revision, projects: Container[Project]) -> Iterator[Use]:
     if revision.deep:
         uses: Iterable[Use] = (use for call in calls for use in uses_in(call) if use.name not in lost)
     else:
-        uses = find_uses(calls, names) if (names := revision.change.edited_targets - lost) else ()
+        defined, used = revision.change.edited_targets
+        names = defined - lost
+        by_file = {path: names | (more - lost) for path, more in used.items()}
+        files = ((by_file.get(script.path, names), group) for script, group in groupby(calls, _SCRIPT_OF))
+        uses = (use for wanted, group in files if wanted for use in find_uses(group, wanted))
     for use in uses:
         is_conditional = any("$<$<" in word.text or "$<IF:" in word.text for word in use.call.args)
         if use.position in _POSITIONS and not is_conditional:
@@ -71,6 +81,11 @@ def _uses(revision: Revision, projects: Container[Project]) -> Iterator[Use]:
 
 def _is_plain_link(use: Use) -> bool:
     return use.position is Position.LINK and "::" not in use.name
+
+
+def _is_behind_option(target: Target, use: Use, options: set[str]) -> bool:
+    own = set(target.definitions[0].call.context.branches).difference(use.call.context.branches)
+    return any(not options.isdisjoint(test.arguments) for branch in own for test in branch.tests)
 
 
 def _may_be_system_library(use: Use, target: Target, witness: Witness) -> bool:
@@ -139,7 +154,7 @@ def _never_defined(revision: Revision, use: Use) -> Iterator[Finding]:
         return
     known = [*project.targets, *(graph.exported if project.finds_own_package else ())]
     is_sure = not _is_plain_link(use) and not _has_unseen_code(graph, project, use)
-    twin = _nearest(use.name, known, _ALIKE if is_sure else _NEARLY_EQUAL)
+    twin = _misspelled(use.name, known) or (_nearest(use.name, known) if is_sure else None)
     if not (is_sure or twin) or revision.tree.target_paths(project).may_be_supplied(use.name):
         return
     witness = revision.tree.target_paths(project).reaching(use)
@@ -156,12 +171,15 @@ def _never_defined(revision: Revision, use: Use) -> Iterator[Finding]:
     )
 
 
-def _nearest(name: str, names: list[str], cutoff: float) -> str | None:
+def _misspelled(name: str, names: list[str]) -> str | None:
+    """`libfoo` and `foo2` are other members of the family of `foo`, not slips."""
+    return next((each for each in near(name, names) if _stem(each) != _stem(name)), None)
+
+
+def _nearest(name: str, names: list[str]) -> str | None:
     from difflib import get_close_matches
 
-    # Only a longer or shorter name of one family, such as `libfoo` or `foo2`, is no misspelling.
-    family = _stem(name) if cutoff == _NEARLY_EQUAL else None
-    return next((each for each in get_close_matches(name[:200], names, 3, cutoff) if _stem(each) != family), None)
+    return next(iter(get_close_matches(name[:200], names, 1)), None)
 
 
 def _stem(name: str) -> str:
@@ -219,7 +237,7 @@ def _finding(
         summary=summary,
         message=message,
         fix=fix,
-        identity=(name, "" if _is_plain_link(use) else revision.stable_path(path)),
+        identity=(name, revision.stable_path(use.call.path if _is_plain_link(use) else path)),
         path=path,
         line=line,
         related=related,

@@ -79,6 +79,11 @@ def test_what_depends_on_the_machine_warns(condition, when):
     assert finding.severity == "warning" and when in finding.message
 
 
+def test_a_plain_link_to_an_optional_library_warns_once():
+    links = "target_link_libraries(app tool)\ntarget_link_libraries(core tool)"
+    assert outline(findings(RULE, tree(TOOL + CORE), tree(TOOL + CORE + links))) == [("new", "warning", "tool")]
+
+
 def test_a_variable_that_only_another_branch_sets_warns(tmp_path):
     base = "if(A)\nset(name ${PREFIX}tool)\nadd_library(${name} INTERFACE)\nendif()\n"
     files = tree(base + "target_compile_options(${name} INTERFACE -g)")

@@ -35,9 +35,10 @@ class Paths:
         self.writes = Writes(graph, project)
         self._graph = graph
         self._atoms: dict[object, Atom] = {}
-        self._tests: dict[Steps, Formula] = {}
+        self._tests: dict[Steps, tuple[Formula, Formula]] = {}
         self._parts: dict[Steps, list[Formula]] = {}
         self._exits: dict[Script, list[Command]] = {}
+        self._passes: dict[tuple[Steps, bool], Formula] = {}
         self._nesting = 0
 
     def of(self, steps: Steps) -> Formula:
@@ -65,17 +66,26 @@ class Paths:
         yield from (self.loop(trail, opener) for opener in command.blocks if opener.name in ("foreach", "while"))
         for exit_ in self._exits_in(command.script):
             if exit_.start < command.start and _skips(exit_, command):
-                taken = [part for branch in exit_.branches for part in self._clause(trail, branch)]
                 is_sure = exit_.name in ("return", "continue") and exit_.blocks == command.blocks[: len(exit_.blocks)]
-                yield negated(all_of([*taken, is_sure or self._atom((*trail, exit_), f"{exit_.name}()")]))
+                yield self._passed((*trail, exit_), is_sure)
+
+    def _passed(self, steps: Steps, is_sure: bool) -> Formula:
+        """That the last step, which may leave its file, function or loop, does not."""
+        if (steps, is_sure) not in self._passes:
+            taken = [part for branch in steps[-1].branches for part in self._clause(steps[:-1], branch)]
+            leaves = is_sure or self._atom(steps, f"{steps[-1].name}()")
+            self._passes[steps, is_sure] = negated(all_of([*taken, leaves]))
+        return self._passes[steps, is_sure]
 
     def _clause(self, trail: Steps, branch: Branch) -> list[Formula]:
-        tests = [self._test((*trail, test)) for test in branch.tests]
-        return [*map(negated, tests[:-1]), tests[-1]] if branch.condition else list(map(negated, tests))
+        last = branch.tests[-1] if branch.condition else None
+        return [self._test((*trail, test))[test is last] for test in branch.tests]
 
-    def _test(self, steps: Steps) -> Formula:
+    def _test(self, steps: Steps) -> tuple[Formula, Formula]:
+        """That it fails, and that it holds."""
         if steps not in self._tests:
-            self._tests[steps] = self._condition(steps[-1].arguments, steps)
+            holds = self._condition(steps[-1].arguments, steps)
+            self._tests[steps] = (negated(holds), holds)
         return self._tests[steps]
 
     def _condition(self, arguments: Sequence[str], steps: Steps) -> Formula:

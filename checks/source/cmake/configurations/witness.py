@@ -34,10 +34,17 @@ class Configurations(Paths):
     def __init__(self, graph: Graph, project: Project) -> None:
         super().__init__(graph, project)
         self.solver = Solver()
+        self._answers: dict[object, Witness | None] = {}
         self._project = project
 
     def without(self, needs: Sequence[Formula], alternatives: Sequence[Sequence[Formula]]) -> Witness | None:
         """One that has all of `needs` and none of the alternatives."""
+        key = (tuple(needs), *map(tuple, alternatives))
+        if key not in self._answers:
+            self._answers[key] = self._without(needs, alternatives)
+        return self._answers[key]
+
+    def _without(self, needs: Sequence[Formula], alternatives: Sequence[Sequence[Formula]]) -> Witness | None:
         reached, supplied = all_of(needs), any_of(map(all_of, alternatives))
         common = set(needs).intersection(part for parts in alternatives for part in parts)
         missing = (negated(all_of(part for part in parts if part not in common)) for parts in alternatives)

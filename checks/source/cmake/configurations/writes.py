@@ -16,6 +16,7 @@ DECLARING = ("option", "cmake_dependent_option")
 FINDING = ("find_package", "find_dependency")
 _CONDITIONS = frozenset({"if", "elseif", "else", "endif"})
 _ASSIGN_FIRST = frozenset({"set", "unset", *DECLARING})
+_ASSIGNING = (*ASSIGNMENTS, *DECLARING, *FINDING, "include", "try_compile", "try_run")
 
 
 def steps_of(call: Call) -> Steps:
@@ -69,7 +70,7 @@ class Writes:
     @cached_property
     def _by_name(self) -> dict[str, list[Call]]:
         found = defaultdict(list)
-        for call in self._graph.calls:
+        for call in self._graph.calls_of(*_ASSIGNING):
             if call.context.project is self._project:
                 for name in _assigned(call):
                     found[_key(name)].append(call)
@@ -105,9 +106,9 @@ def _assigned(call: Call) -> Iterable[str]:
         return [word.text for word in args[0].options]
     if call.name in FINDING:
         return [f"{args[0].text}_FOUND"]
-    if call.name == "include" and args[0].text == "CTest":
-        return ["BUILD_TESTING"]
-    if call.name in ASSIGNMENTS or call.name.startswith(("try_", "check_")):
-        # Which argument is the output differs from form to form. One too many only makes a value unknown.
-        return {word.text for word in (*args[:5], args[-1])}
-    return ()
+    if call.name == "include":
+        return ["BUILD_TESTING"] if args[0].text == "CTest" else []
+    if call.name == "list" and args[0].text == "APPEND":
+        return [word.text for word in args[1:2]]
+    # Which argument is the output differs from form to form. One too many only makes a value unknown.
+    return {word.text for word in (*args[:5], args[-1])}

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from checks.source.cmake.evaluation.targets import is_defining
 from checks.source.cmake.graph import Context, Graph
@@ -9,6 +10,12 @@ from checks.source.cmake.queries.uses import TAKING_TARGETS, uses_in
 from checks.source.cmake.syntax.lexer import Command, Script
 
 _DECIDING = ("option", "cmake_dependent_option", "set")
+
+
+class EditedTargets(NamedTuple):
+    defined: set[str]
+    # By the file that holds the call.
+    used: dict[str, set[str]]
 
 
 def edited_commands(script: Script, other: Script | None) -> Iterator[Command]:
@@ -20,20 +27,19 @@ def edited_commands(script: Script, other: Script | None) -> Iterator[Command]:
             yield command
 
 
-def target_names(graph: Graph, commands: Iterable[Command]) -> set[str]:
-    """The names that are defined or used by those commands, through them, or under an option that they set."""
+def add_targets(found: EditedTargets, graph: Graph, commands: Iterable[Command]) -> None:
+    """Add the names that are defined or used by those commands, through them, or under an option that they set."""
     edited = set(commands)
     options = {name for each in edited if each.name in _DECIDING for name in each.arguments[:1]}
     contexts: dict[Context, bool] = {}
-    names: set[str] = set()
     for call in graph.calls_of(*TAKING_TARGETS) if edited else ():
         if (context := call.context) not in contexts:
-            tested = (word for branch in context.branches for test in branch.tests for word in test.arguments)
-            contexts[context] = not edited.isdisjoint(context.trail) or bool(options and options.intersection(tested))
+            tests = (test for branch in context.branches for test in branch.tests) if options else ()
+            is_decided = any(not options.isdisjoint(test.arguments) for test in tests)
+            contexts[context] = is_decided or not edited.isdisjoint(context.trail)
         if contexts[context] or call.command in edited or not edited.isdisjoint([word.command for word in call.args]):
-            names.update(use.name for use in uses_in(call))
-            names.update(word.text for word in call.args[0].options if is_defining(call.name))
-    return names
+            found.used.setdefault(call.path, set()).update(use.name for use in uses_in(call))
+            found.defined.update(word.text for word in call.args[0].options if is_defining(call.name))
 
 
 def _signature(command: Command) -> object:
