@@ -1,6 +1,7 @@
 """`stale-target`: CMake code or a script names a target that no longer exists."""
 
 from collections.abc import Iterator
+from functools import cache
 
 from checks.model import Finding, Place, Unchecked, code
 from checks.phrases import more
@@ -9,8 +10,8 @@ from checks.rules.target_rename.effects import Effect, Phase, effect_of
 from checks.rules.target_rename.tip import with_tip
 from checks.source.change import Change
 from checks.source.cmake.files import is_script
-from checks.source.cmake.graph import Call, Definition, Graph, Target
-from checks.source.cmake.queries.uses import Position, Use
+from checks.source.cmake.graph import Call, Definition, Graph, Kind, Target
+from checks.source.cmake.queries.uses import Position, Use, uses_in
 from checks.source.cmake.syntax.lexer import Command, Script
 from checks.source.renames.broken_targets import BrokenTargets
 from checks.source.renames.build_commands import Asker, asker
@@ -55,6 +56,7 @@ def _shown(supplier: Definition | Call) -> str:
 def _find(rename: Rename) -> Iterator[Finding]:
     tested = _tested_by_block(rename.change.head.graph)
     broken = BrokenTargets(rename.change)
+    named = cache(lambda: _linked_or_aliased(rename.change.head.graph))
     for stale in rename.stale:
         effect = None if stale.loss and stale.loss.shim else effect_of(stale.use, NameState.GONE)
         if effect and not _supports_both(stale.use, stale.new_name, tested):
@@ -63,6 +65,8 @@ def _find(rename: Rename) -> Iterator[Finding]:
             elif (owner := _linker(stale.use)) and (source := broken.missing_source(owner)):
                 why = f"{code(owner.name)} could not be built before either, as {code(source)} is missing"
                 effect = effect._replace(why=why, certain=False)
+            elif owner and _is_private_interface(owner) and owner.name not in named():
+                effect = effect._replace(why=f"nothing here links {code(owner.name)} yet", certain=False)
             summary, fix, cause = _explanation(stale)
             yield use_finding(
                 rename, RULE, stale.use, effect, summary=summary, fix=fix, cause=cause, new=stale.new_name
@@ -127,6 +131,16 @@ def _explanation(stale: Stale) -> tuple[str, str, Place]:
 def _linker(use: Use) -> Target | None:
     links = use.position is Position.LINK and use.call.name == "target_link_libraries"
     return use.call.project.targets.get(use.call.args[0].text) if links else None
+
+
+def _is_private_interface(target: Target) -> bool:
+    """CMake looks at what such a library links only on behalf of a target that links it."""
+    return target.kinds == {Kind.INTERFACE} and not (target.installs or target.exports or target.sources)
+
+
+def _linked_or_aliased(graph: Graph) -> set[str]:
+    calls = graph.calls_of("target_link_libraries", "link_libraries", "add_library")
+    return {use.name for call in calls for use in uses_in(call) if use.position in (Position.LINK, Position.ALIASED)}
 
 
 def _is_optional_in_wrapper(use: Use) -> bool:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.checks.cmake.support import TOP, check, renames, rows
+from tests.checks.cmake.support import TOP, check, configure, renames, rows, write
 
 USER = {"app/CMakeLists.txt": "add_executable(app main.c)\ntarget_link_libraries(app PRIVATE core)\n"}
 STALE = [("stale-target", "error", "app/CMakeLists.txt:2")]
@@ -330,3 +330,12 @@ def test_a_submodule_that_was_the_alternative_may_define_the_target(condition, e
     base = TOP + own + "if(USE_SUBMODULE)\nadd_subdirectory(extern/lib)\nendif()\n" + use
     report = check(base, TOP + "add_subdirectory(extern/lib)\n" + use)
     assert [finding.rule for finding in renames(report)] == expected
+
+
+@pytest.mark.parametrize(("user", "level"), [("", "warning"), ("target_link_libraries(core PRIVATE every)\n", "error")])
+def test_an_interface_librarys_links_matter_once_something_links_it(tmp_path, user, level):
+    code = TOP + "add_library(core a.c)\nadd_library(part INTERFACE)\nadd_library(demo::{} ALIAS part)\n"
+    code += "add_library(every INTERFACE)\ntarget_link_libraries(every INTERFACE demo::old)\n" + user
+    assert [finding.severity for finding in renames(check(code.format("old"), code.format("new")))] == [level]
+    accepted, output = configure(write(tmp_path, {"CMakeLists.txt": code.format("new"), "a.c": ""}))
+    assert (accepted, "demo::old" in output) == (level == "warning", level == "error")
