@@ -2,6 +2,7 @@
 
 import re
 from functools import cache
+from itertools import islice
 
 from checks.wheel.modules import Modules, lineage
 from checks.wheel.read.sources import Sources
@@ -15,7 +16,9 @@ _MAKES_MODULES = re.compile(
 _CALLS = re.compile(rb"\n(?: {4})?[\w.]++\(")
 _NOT_BEFORE_A_BINDING = b"._\"'`/"
 _STARS_FOLLOWED = 4
+_REGISTRARS_AT_MOST = 10
 _OCCURRENCES_AT_MOST = 200
+_MAX_SEARCHED_BYTES = 1 << 28
 
 
 class Attributes:
@@ -24,11 +27,15 @@ class Attributes:
     def __init__(self, sources: Sources, modules: Modules) -> None:
         self._sources, self._modules = sources, modules
         self._code, self._has = cache(self._code_of), cache(self._search)
+        self._registrars = cache(self._registrars_of)
+        self._bytes_left = _MAX_SEARCHED_BYTES
         self.may_set = cache(self._may_set)
 
     def sets(self, module: str, name: str) -> bool:
         """Whether that module's own code seems to bind the name."""
         code, word = self._code(self._modules.paths.get(module, ""), module), name.encode()
+        if not self._may_search(code):
+            return True
         end = 0
         for _ in range(_OCCURRENCES_AT_MOST):
             if (start := code.find(word, end)) < 0:
@@ -49,6 +56,8 @@ class Attributes:
             return (bool(path) or module not in self._modules) and not (depth and name.startswith("_"))
         if depth > _STARS_FOLLOWED or self._has(path, _MAKES_NAMES) or self._has(path, _MAKES_MODULES):
             return True
+        if not self._may_search(self._code(path, module)):
+            return True
         stars = (one.module for one in self._sources.statements(path) if "*" in one.names)
         return any(self.sets(star, name) or self.may_set(star, name, depth + 1) for star in stars)
 
@@ -61,12 +70,23 @@ class Attributes:
         parents = [self._modules.paths[one] for one in lineage(module) if one in self._modules.paths]
         if any(path not in self._sources.lines for path in parents):
             return True
-        helpers = (one for path in parents for one in self._sources.imported_files(path))
         if any(self._has(path, _MAKES_MODULES) for path in (importer, *parents)):
             return True
         # Large packages have some such code anyway, so further away it has to name the module.
         word = module.rpartition(".")[2].encode()
-        return any(self._has(path, _MAKES_MODULES) and word in self._sources.content(path) for path in helpers)
+        return any(not self._may_search(code) or word in code for path in parents for code in self._registrars(path))
+
+    def _registrars_of(self, path: str) -> list[bytes]:
+        """The code of those files that it imports which may create modules."""
+        helpers = (one for one in self._sources.imported_files(path) if self._has(one, _MAKES_MODULES))
+        return [self._sources.content(one) for one in islice(helpers, _REGISTRARS_AT_MOST)]
+
+    def _may_search(self, code: bytes) -> bool:
+        """Each name costs a search of the file, so a wheel's searches share a limit."""
+        self._bytes_left -= len(code) + 10_000
+        if self._bytes_left <= 0:
+            self._sources.unread["the packages"] = "too many names have to be looked for"
+        return self._bytes_left > 0
 
     def _search(self, path: str, pattern: re.Pattern[bytes]) -> bool:
         return path in self._sources.lines and pattern.search(self._sources.content(path)) is not None

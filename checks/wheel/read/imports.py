@@ -31,7 +31,10 @@ class ImportGraph:
     def __init__(self, sources: Sources, modules: Modules, entry_points: Iterable[EntryPoint]) -> None:
         self._sources, self._modules = sources, modules
         self._attributes = Attributes(sources, modules)
-        self._targets, self._is_required = cache(self._resolve), cache(self._parse)
+        self._targets = cache(self._resolve)
+        self._by_target = cache(self._index)
+        # For each file, how far it was parsed, and where the imports start that it cannot do without.
+        self._parsed: dict[str, tuple[int, set[int]]] = {}
         self._parsed_bytes = 0
         scripts = [entry.module for entry in entry_points if entry.is_script and entry.module in modules.paths]
         tops = [name for name in modules.paths if modules.is_top_level(name) and not is_auxiliary(name)]
@@ -42,19 +45,11 @@ class ImportGraph:
 
     def unanswered(self, sound: Collection[str], registered: Callable[[list[str]], set[str]]) -> tuple[Import, ...]:
         """`sound` extension modules are left out. `registered` says which absent modules an extension may create."""
-        places: dict[str, list[Place]] = {}
-        for target, paths in self._importers.items():
-            if self._modules.paths.get(target) in sound:
-                continue
-            tried = _IMPORTERS_TRIED if "." in target or target[0] == "_" or target in self._modules else 1
-            for path in sorted(paths, key=lambda path: (is_auxiliary(path), path.count("/"), path))[:tried]:
-                asking = (
-                    one for one in self._sources.statements(path) if target in self._targets(one.module, one.names)
-                )
-                places.setdefault(target, []).extend((path, one) for one in asking)
-        found = [self._describe(target, its) for target, its in islice(places.items(), _MAX_IMPORTS)]
-        if len(places) > _MAX_IMPORTS:
+        targets = [target for target in self._importers if self._modules.paths.get(target) not in sound]
+        if len(targets) > _MAX_IMPORTS:
             self._sources.unread["the Python files"] = f"they import over {_MAX_IMPORTS:,} modules that have no source"
+        described = (self._describe(target, self._places(target)) for target in targets[:_MAX_IMPORTS])
+        found = [one for one in described if one]
         made = registered([one.module for one in found if one.root and one.module not in self._modules])
         return tuple(replace(one, is_proven=False, root="") if one.module in made else one for one in found)
 
@@ -88,13 +83,31 @@ class ImportGraph:
                     targets.append(f"{module}.{name}")
         return targets
 
-    def _describe(self, target: str, places: list[Place]) -> Import:
+    def _index(self, path: str) -> dict[str, list[Statement]]:
+        """For each module that the file imports, the least guarded statements that do."""
+        found: dict[str, list[Statement]] = {}
+        for statement in sorted(self._sources.statements(path), key=lambda statement: statement.guard):
+            for target in self._targets(statement.module, statement.names):
+                found.setdefault(target, []).append(statement)
+        return {target: statements[:_IMPORTERS_TRIED] for target, statements in found.items()}
+
+    def _places(self, target: str) -> list[Place]:
+        # For another project's module, one importer will do.
+        tried = _IMPORTERS_TRIED if "." in target or target.startswith("_") or target in self._modules else 1
+        reached = self._reach()
+        paths = sorted(
+            self._importers[target], key=lambda path: (path not in reached, is_auxiliary(path), path.count("/"), path)
+        )
+        return [(path, one) for path in paths[:tried] for one in self._by_target(path).get(target, ())]
+
+    def _describe(self, target: str, places: list[Place]) -> Import | None:
         """By the statement that proves the most."""
+        if not places:
+            return None
         places.sort(key=lambda place: (place[1].guard, is_auxiliary(place[0]), place[0].count("/")))
         doubts = cache(lambda place: self._is_in_doubt(target, *place))
         if places[0][1].guard is not Guard.OTHER and not doubts(places[0]):
-            routes = self._reach()
-            likely = sorted(places, key=lambda place: place[0] not in routes)
+            likely = sorted(places, key=lambda place: place[0] not in self._reach())
             for place in islice((one for one in likely if one[1].guard is not Guard.OTHER), _IMPORTERS_TRIED):
                 if not doubts(place) and self._is_required(place):
                     return Import(target, place[0], place[1].guard, is_proven=True, root=self._root_of(place[0]))
@@ -118,23 +131,24 @@ class ImportGraph:
                 return True
         return self._attributes.may_register(target, importer)
 
-    def _parse(self, place: Place) -> bool:
+    def _is_required(self, place: Place) -> bool:
         """Whether it is an import statement, and the file cannot be imported without it."""
-        from checks.wheel.read.syntax import parse_through, required_lines
+        from checks.wheel.read.syntax import required_imports
 
         path, statement = place
         if path in self._sources.unread:
             return False
-        source = self._sources.content(path)
-        try:
-            if self._parsed_bytes > _MAX_PARSED_BYTES:
-                raise Unreadable("too many Python files have to be parsed")
-            self._parsed_bytes += len(source)
-            tree = parse_through(source, statement.end)
-        except Unreadable as error:
-            self._sources.unread[path] = str(error)
-            return False
-        return source.count(b"\n", 0, statement.offset) + 1 in required_lines(tree.body)
+        if self._parsed.get(path, (0,))[0] < statement.end:
+            source = self._sources.content(path)
+            try:
+                if self._parsed_bytes > _MAX_PARSED_BYTES:
+                    raise Unreadable("too many Python files have to be parsed")
+                self._parsed_bytes += len(source)
+                self._parsed[path] = required_imports(source, statement.end)
+            except Unreadable as error:
+                self._sources.unread[path] = str(error)
+                return False
+        return statement.offset in self._parsed[path][1]
 
     def _reach(self) -> dict[str, Step | None]:
         """The files that a top-level package or a script seems to import, each with the last step there."""
@@ -163,12 +177,8 @@ class ImportGraph:
         return [target for request in requests for target in self._targets(*request)]
 
     def _needs(self, path: str, target: str) -> bool:
-        return any(
-            one.guard is not Guard.OTHER
-            and target in self._targets(one.module, one.names)
-            and self._is_required((path, one))
-            for one in self._sources.statements(path)
-        )
+        statements = self._by_target(path).get(target, ())
+        return any(one.guard is not Guard.OTHER and self._is_required((path, one)) for one in statements)
 
     def _files(self, module: str) -> Iterator[str]:
         return (self._modules.paths[one] for one in lineage(module) if one in self._modules.paths)

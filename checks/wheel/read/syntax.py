@@ -3,7 +3,10 @@
 import ast
 import re
 import warnings
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import accumulate
 
 from checks.wheel.limits import Unreadable
 
@@ -13,14 +16,20 @@ _CATCHES_IMPORT_ERROR = {"ImportError", "ModuleNotFoundError", "Exception", "Bas
 _MAX_PARSED_BYTES = 256 * 1024
 
 
-def parse_through(source: bytes, offset: int) -> ast.Module:
+def required_imports(source: bytes, offset: int) -> tuple[int, set[int]]:
+    """How far the file was parsed, and where the lines start that hold imports without which it fails."""
+    part, tree = _parse_through(source, offset)
+    starts = [len(BOM_UTF8) * part.startswith(BOM_UTF8), *accumulate(map(len, part.splitlines(keepends=True)))]
+    return len(part), {starts[line - 1] for line in _required_lines(tree.body) if line <= len(starts)}
+
+
+def _parse_through(source: bytes, offset: int) -> tuple[bytes, ast.Module]:
     """The file up to the first definition after `offset`. Imports come first, so that is usually a small part."""
     if cut := _DEFINITION.search(source, offset):
-        try:
-            return _parse(source[: cut.end()])
-        except Unreadable:
-            pass  # The cut may lie inside a string.
-    return _parse(source)
+        # The cut may lie inside a string.
+        with suppress(Unreadable):
+            return source[: cut.end()], _parse(source[: cut.end()])
+    return source, _parse(source)
 
 
 def _parse(source: bytes) -> ast.Module:
@@ -34,13 +43,13 @@ def _parse(source: bytes) -> ast.Module:
         raise Unreadable(f"it does not parse as Python{line}") from error
 
 
-def required_lines(body: Iterable[ast.stmt]) -> Iterator[int]:
+def _required_lines(body: Iterable[ast.stmt]) -> Iterator[int]:
     """The lines of the imports without which the file cannot be imported."""
     for node in body:
         if isinstance(node, ast.Import | ast.ImportFrom):
             yield node.lineno
         elif isinstance(node, ast.Try | ast.If) and _always_counts(node):
-            yield from required_lines(node.body)
+            yield from _required_lines(node.body)
 
 
 def _always_counts(node: ast.Try | ast.If) -> bool:

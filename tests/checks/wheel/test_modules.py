@@ -30,10 +30,11 @@ def missing(subject, severity="error"):
         ({INIT: "import os, pkg.a", "pkg/a.py": "def f(): pass\nfrom pkg.ops.linear import g"}, "pkg.ops"),
         ({INIT: RAISES_AGAIN}, "pkg._core"),
         ({INIT: SWIG}, "pkg._core"),
+        ({INIT: "\ufefffrom ._core import add"}, "pkg._core"),
         ({INIT: b"# coding: latin-1\r\n# \xe9\r\nfrom _pkg import *\r\n"}, "_pkg"),
         ({f"pkg-1.0.data/purelib/{INIT}": "from ._core import add", "pkg/_core.pyi": ""}, "pkg._core"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_module_that_was_never_installed(make, members, subject):
     wheel = make(members, python=THIS_PYTHON)
