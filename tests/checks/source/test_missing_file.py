@@ -94,6 +94,7 @@ def test_a_wrong_name_in_new_code_is_an_error_that_offers_the_nearest(tmp_path, 
         "if(WIN32)\nset(d sub)\nset(f CMakeLists.txt)\nelse()\nset(d src)\nset(f api.h)\nendif()\n"
         "install(FILES ${d}/${f} DESTINATION x)",
         "add_library(i INTERFACE)\ntarget_sources(i INTERFACE FILE_SET api TYPE HEADERS BASE_DIRS src FILES src/api.h)",
+        "list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR})\ninclude(cmake/Tools)",
         "include(GNUInstallDirs)\nfind_package(Threads)\nfind_package(Nowhere QUIET)",
         "file(GLOB s src/*.c src/*.cpp)\nadd_executable(a ${s})",
     ],

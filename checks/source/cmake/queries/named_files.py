@@ -145,7 +145,8 @@ def _of_include(call: Call) -> _Needs:
 
 
 def is_module_name(text: str) -> bool:
-    return "/" not in text and "." not in text
+    """Such as `Tools` or `vendor/Tools`, which are looked for on the module path."""
+    return not text.startswith("/") and "." not in text
 
 
 _NEEDS: dict[str, Callable[[Call], _Needs]] = {
