@@ -88,7 +88,10 @@ def _summary(noun: str, *, moved: bool, removed: bool) -> str:
 
 def _file_finding(revision: Revision, missing: MissingFile) -> Finding:
     named, path, removed, nearest, moved, certain = missing
-    call, word = named.call, named.spelling
+    # A lost folder may be spelled in a variable of its own.
+    gap = revision.tree.listing.gap(path)
+    folder = next((one for one in named.word.parts if gap != path and one.written == basename(gap)), None)
+    call, word = named.call, folder or named.spelling
     other_case = nearest is not None and nearest.lower() == path.lower() and not moved
     fate = _fate(nearest, moved=moved, removed=removed)
     if other_case:
@@ -97,7 +100,7 @@ def _file_finding(revision: Revision, missing: MissingFile) -> Finding:
         fate = f"has no {code('CMakeLists.txt')}"
     fails = f"{_PHASES.get(named.need, 'Configuring')} {'fails' if certain else 'may fail'}"
     written = word.written.strip('"')
-    spelled = f" ({code(written)})" if not path.endswith(written) else ""
+    spelled = f" ({code(written)})" if not (folder or path.endswith(written)) else ""
     finding = _finding(
         revision,
         call,
@@ -116,6 +119,8 @@ def _file_finding(revision: Revision, missing: MissingFile) -> Finding:
         if one.word.command is word.command or one.word.parts
     ):
         return replace(finding, obstacle="the same word also names a file that exists")
+    if folder:
+        return replace(finding, obstacle="the variable may serve other paths too")
     return _with_edit(finding, call, word, named.text, nearest)
 
 

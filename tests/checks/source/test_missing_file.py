@@ -190,3 +190,10 @@ def test_a_source_whose_generator_is_removed_in_another_file(tmp_path):
     }
     edited = Edited(tmp_path, FILES | base, {"make.cmake": ""})
     assert (outline(edited.findings(RULE)), edited.failing_step()) == ([("new", "error", "made.c")], "configure")
+
+
+def test_a_moved_folder_is_reported_where_a_variable_spells_it(tmp_path):
+    code = "set(dir src)\nadd_executable(a ${dir}/main.c)"
+    change = move("src/main.c", "app/main.c") | move("src/api.h", "app/api.h")
+    edited = Edited(tmp_path, FILES | project(code), change)
+    assert [edited.line_of(finding) for finding in edited.findings(RULE)] == ["set(dir src)"]
