@@ -50,7 +50,8 @@ def variables(github, tmp_path, monkeypatch):
 
 def test_the_action_writes_a_summary_and_an_output_and_ignores_its_own_run(repository, variables, tmp_path):
     pull = repository.open_pull(HALF_A_RENAME, fork="visitor")
-    pull.run("bot").trigger = "pull_request_target"
+    repository.allows_pull_request_target = True
+    pull.target_run("bot")
 
     assert run_action(variables(pull.event(), GITHUB_EVENT_NAME="pull_request_target")) == 0
 
@@ -211,7 +212,7 @@ def test_the_last_release_s_workflow_still_works_where_its_trigger_is_blocked(gi
     token = github.token(statuses="statuses" in released["jobs"]["review"]["permissions"])
     repository.run().upload("dist", needing()).finish()
     pull = repository.open_pull(HARMLESS, fork="visitor")
-    pull.run("bot").finish("failure").trigger = "pull_request_target"
+    assert pull.target_run("bot").conclusion == "failure"
     finished = pull.run().upload("dist", needing()).finish().event()
     assert finished.payload["action"] in released[True][finished.event]["types"]
 

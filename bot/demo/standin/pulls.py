@@ -100,6 +100,12 @@ class Pull:
         repository.runs.append(run)
         return run
 
+    def target_run(self, workflow: str) -> Run:
+        """Start a run for `pull_request_target`. Where that event is blocked, it fails at once with no job."""
+        run = self.run(workflow)
+        run.trigger = "pull_request_target"
+        return run if self.repository.allows_pull_request_target else run.finish("failure")
+
     def comment(self, body: str, user: str | None = None) -> "Comment":
         """Write a comment, as the pull request's author unless told otherwise."""
         comment = Comment(self, body, user or self.author)

@@ -32,6 +32,8 @@ class Repository:
         self.check_runs: list[CheckRun] = []
         # Each commit's statuses, oldest first.
         self.statuses: dict[str, list[Json]] = {}
+        # A public repository blocks it, unless a policy says otherwise.
+        self.allows_pull_request_target = False
         # Everyone else may read.
         self.permissions = {"maintainer": "write"}
         self.tarball_changes: dict[str, bytes | None] = {}
