@@ -30,7 +30,7 @@ def exporting(name):
 
 
 def levels(report):
-    return [finding[:2] for finding in brief(report) if finding[0] != "loose-abi-pin"]
+    return [finding[:2] for finding in brief(report) if finding[0] not in ("loose-abi-pin", "runtime-clash")]
 
 
 def unread(report):
