@@ -69,8 +69,9 @@ def test_a_symbolic_link_provides_nothing(make):
     with zipfile.ZipFile(path, "a") as archive:
         archive.writestr(link, "libcore.so.1")
     report = check(path)
-    assert brief(report) == UNREACHABLE
-    assert "pip installs as a text file" in report.findings[0].message
+    [finding] = [one for one in report.findings if one.check == "rpath"]
+    assert (finding.rule, finding.severity, finding.subject) == UNREACHABLE[0]
+    assert "pip installs as a text file" in finding.message
 
 
 @pytest.mark.parametrize(
@@ -78,7 +79,7 @@ def test_a_symbolic_link_provides_nothing(make):
     [
         ('ctypes.CDLL(here / "lib/libcore.so")', CORE, "warning"),
         ('torch.ops.load_library(f"libcore{suffix}")', CORE, "warning"),
-        ('from .utils import _load_lib\n_load_lib("libcore")', CORE, "warning"),
+        ('from acme.utils import _load_lib\n_load_lib("libcore")', CORE, "warning"),
         ('ctypes.CDLL(f"lib{name}.so")', CORE, "error"),
         ('import libcore\nprint("libcore.so")', CORE, "error"),
         ('# ctypes.CDLL("libcore.so")', CORE, "error"),
@@ -133,8 +134,8 @@ def test_dyld_expands_rpath_and_loader_path(judge, need, rpath, found):
 def test_dyld_passes_rpaths_down(judge):
     members = {
         MAC_EXTENSION: macho(needs="@rpath/libmid.dylib", rpath="@loader_path/lib /usr/lib/swift"),
-        "pkg/lib/libmid.dylib": macho(needs="@rpath/libcore.dylib"),
-        "pkg/lib/libcore.dylib": macho(),
+        "pkg/lib/libmid.dylib": macho(needs="@rpath/libcore.dylib", name="@rpath/libmid.dylib"),
+        "pkg/lib/libcore.dylib": macho(name="@rpath/libcore.dylib"),
     }
     assert brief(judge(members, platform=MACOS)) == []
 
