@@ -13,6 +13,7 @@ from checks.source.build.twins import near
 from checks.source.cmake.builtins import builtins
 from checks.source.cmake.configurations.targets import IMMEDIATE, is_namesake
 from checks.source.cmake.configurations.witness import Witness
+from checks.source.cmake.configurations.writes import moment, steps_of
 from checks.source.cmake.graph import Graph, Kind, Project, Role, Target
 from checks.source.cmake.queries.uses import TAKING_TARGETS, Position, Use, find_uses, is_foreign, uses_in
 from checks.source.cmake.syntax.lexer import Command
@@ -100,11 +101,30 @@ def _effect(use: Use, *, certain: bool) -> Effect:
     if use.position is Position.LINK:
         owner = call.project.targets.get(call.args[0].text) if call.name == "target_link_libraries" else None
         is_compiled = owner is not None and owner.kinds.isdisjoint({Kind.INTERFACE, Kind.IMPORTED})
-        certain &= "::" in use.name and is_compiled and "INTERFACE" not in call.texts and use.argument.certain
+        certain &= "::" in use.name and is_compiled and "INTERFACE" not in call.texts and use.certain
     elif use.expression:
         certain &= call.name.startswith("add_custom_")
     # A project inside another may be added in a way that we do not see.
     return effect._replace(certain=certain and call.project.parent is None)
+
+
+def _failed_before(revision: Revision, use: Use, witness: Witness) -> bool:
+    """Whether an older line of the file lacks a target in that configuration, which nobody can then be using."""
+    project, added = use.call.project, revision.change.added_lines(use.call.path) if revision.is_head else frozenset()
+    if use.call.line not in added:
+        return False
+    calls = (
+        call for call in revision.graph.calls_of(*TAKING_TARGETS) if call.command.script is use.call.command.script
+    )
+    for other in (
+        each for call in calls if call.line < use.call.line and call.line not in added for each in uses_in(call)
+    ):
+        target = project.targets.get(other.name)
+        if target and other.position in IMMEDIATE and other.name not in revision.change.edited_targets.defined:
+            found = revision.tree.target_paths(project).undefined(other, target)
+            if found and found.certain and set(found.literals) <= set(witness.literals):
+                return True
+    return False
 
 
 def _outcome(use: Use, effect: Effect, when: str = "") -> str:
@@ -113,14 +133,19 @@ def _outcome(use: Use, effect: Effect, when: str = "") -> str:
 
 
 def _not_always_defined(revision: Revision, use: Use, target: Target, witness: Witness) -> Finding:
+    now = moment(steps_of(use.call))
+    is_early = use.position in IMMEDIATE and all(moment(steps_of(each.call)) > now for each in target.definitions)
     name, effect = code(use.name), _effect(use, certain=witness.certain)
+    if effect.certain and _failed_before(revision, use, witness):
+        effect = effect._replace(why="that configuration already failed earlier in this file", certain=False)
+    state = "not defined yet" if is_early else "not defined here"
     defined = target.definitions[0].name
     return _finding(
         revision,
         use,
         effect,
         summary=f"CMake target {code(use.name)} is used where it is not defined",
-        message=f"{name} is not defined here{in_configuration(witness)}, so {_outcome(use, effect)}.",
+        message=f"{name} is {state}{in_configuration(witness)}, so {_outcome(use, effect)}.",
         fix=f"Use it only after its definition and under the same condition, or test {code(f'if(TARGET {use.name})')}.",
         related=(Place("defined at", defined.path, defined.line),),
     )

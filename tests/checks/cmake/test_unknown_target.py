@@ -23,7 +23,7 @@ def tree(code, language="NONE", **files):
         (f"{TOOL}if(NOT A)\n{USE}\nendif()", ["-DA=OFF"], " when `A` is off,"),
         (f"{TOOL}set(C ${{B}})\nif(C)\n{USE}\nendif()", ["-DA=OFF"], " when `B` is on and `A` is off,"),
         (f"{TOOL}function(f t)\ninstall(TARGETS ${{t}})\nendfunction()\nf(tool)", ["-DA=OFF"], " when `A` is off,"),
-        (f"{USE}\nadd_library(tool INTERFACE)", [], "is not defined here,"),
+        (f"{USE}\nadd_library(tool INTERFACE)", [], "is not defined yet,"),
     ],
 )
 def test_a_use_without_its_definition_is_an_error(tmp_path, code, options, when):
@@ -44,6 +44,7 @@ def test_a_use_without_its_definition_is_an_error(tmp_path, code, options, when)
         f'include(CMakeDependentOption)\ncmake_dependent_option(C "" ON "A;B" OFF)\n{TOOL}if(C)\n{USE}\nendif()',
         f"{TOOL}if(A)\nlist(APPEND all tool)\nendif()\nforeach(t ${{all}})\ninstall(TARGETS ${{t}})\nendforeach()",
         f"{TOOL}if(A)\nset(all x)\nendif()\nforeach(t ${{all}})\n{USE}\nendforeach()",
+        f"{TOOL}add_library(x INTERFACE)\nset(t x)\nif(A)\nset(t tool)\nendif()\ninstall(TARGETS ${{t}})",
         f"{TOOL}if(NOT A)\nreturn()\nendif()\n{USE}",
         f"{TOOL}function(f)\nset(C ${{A}} PARENT_SCOPE)\nendfunction()\nf()\nif(C)\n{USE}\nendif()",
         "add_custom_target(all_tools)\nadd_dependencies(all_tools later)\nadd_custom_target(later)",
@@ -64,6 +65,7 @@ def test_what_cmake_accepts_under_every_option_is_quiet(tmp_path, code):
         f"if(UNIX)\nadd_library(tool INTERFACE)\nendif()\nif(APPLE)\n{USE}\nendif()",
         f"find_package(X REQUIRED)\nif(X_FOUND)\nadd_library(tool INTERFACE)\nendif()\n{USE}",
         f"other_package_command(tool)\n{USE}",
+        f"{TOOL}if(NOT A)\nother_package_command(tool)\nendif()\n{USE}",
         f"{CORE}find_package(ZLIB)\ntarget_link_libraries(app ZLIB::ZLIB m)",
         f"{TOOL}{CORE}target_link_libraries(app $<$<BOOL:${{A}}>:tool>)",
     ],
@@ -77,6 +79,11 @@ def test_what_depends_on_the_machine_warns(condition, when):
     code = f"find_package(X)\nif({condition})\nadd_library(tool INTERFACE)\nendif()\n{USE}"
     (finding,) = findings(RULE, tree(""), tree(code))
     assert finding.severity == "warning" and when in finding.message
+
+
+def test_a_configuration_that_was_already_broken_only_warns():
+    base = f"if(A)\nadd_library(old INTERFACE)\nendif()\n{TOOL}install(TARGETS old)\n"
+    assert outline(findings(RULE, tree(base), tree(base + USE))) == [("new", "warning", "tool")]
 
 
 def test_a_plain_link_to_an_optional_library_warns_once():

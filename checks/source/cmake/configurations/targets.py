@@ -54,7 +54,7 @@ class TargetPaths:
         if self.is_exhausted or any(_is_surely_before(call, use.call) for call in calls):
             return None
         try:
-            return self._without(use, calls) if use.argument.certain else None
+            return self._without(use, calls) if use.certain else None
         except TooHardError:
             return None
 
@@ -67,8 +67,13 @@ class TargetPaths:
 
     def may_be_supplied(self, name: str) -> bool:
         """Whether a call that we cannot follow seems to define the name."""
-        named = (name, name.rpartition("::")[2])
-        return not self._handed_on.isdisjoint(named) or any(word.could_be(name) for word in self._patterns)
+        return bool(self._foreign_calls(name)) or self._may_be_hidden(name)
+
+    def _may_be_hidden(self, name: str) -> bool:
+        return name.rpartition("::")[2] in self._handed_on or any(word.could_be(name) for word in self._patterns)
+
+    def _foreign_calls(self, name: str) -> list[Call]:
+        return self._foreign.get(name, []) + self._foreign.get(name.rpartition("::")[2], [])
 
     def _together(self, first: Call, second: Call) -> Witness | None:
         try:
@@ -96,7 +101,7 @@ class TargetPaths:
         needs = self._needs(use)
         if any(set(parts) <= {True, *needs} for parts in in_time) or self._paths.without(needs, in_time) is None:
             return None
-        if self.may_be_supplied(use.name):
+        if self._may_be_hidden(use.name):
             return None
         # Unseen code that ran together with a definition would define the name twice, unless it is meant to.
         either = any_of(map(all_of, defined))
@@ -114,6 +119,7 @@ class TargetPaths:
             for call, parts in unseen
             if is_namesake(call, use.name) or self._paths.solver.satisfy(all_of((*parts, either))) is None
         ]
+        suppliers += (self._paths.parts(steps_of(call)) for call in self._foreign_calls(use.name)[:_MAX_DEFINITIONS])
         return self._paths.without(needs, in_time + suppliers)
 
     def unset(self, use: Use) -> Witness | None:
@@ -152,14 +158,23 @@ class TargetPaths:
         return is_built_in and is_exact([definition.name]) and definition.call.args[0].certain
 
     @cached_property
+    def _foreign(self) -> dict[str, list[Call]]:
+        """Other packages' commands, by the name that they are given."""
+        graph, found = self._graph, dict[str, list[Call]]()
+        for call in graph.calls_of(
+            *(name for name in graph.calls_by_name if is_foreign(name) and not is_defining(name))
+        ):
+            for word in filter(None, (call.args[0], call.after("NAME"))):
+                found.setdefault(word.text, []).append(call)
+        return found
+
+    @cached_property
     def _handed_on(self) -> set[str]:
-        """What is given to other packages' commands, and to functions of which we ran one definition of several."""
+        """What is given to functions of which we ran one definition of several."""
         graph = self._graph
-        foreign = graph.calls_of(*(name for name in graph.calls_by_name if is_foreign(name) and not is_defining(name)))
-        words = {word.text for call in foreign for word in (call.args[0], call.after("NAME")) if word}
         several = {name for name, openers in self._paths.writes.definitions.items() if len(openers) > 1}
         commands = (command for script in graph.scripts.values() for command in script.commands)
-        return words.union(text.strip('"') for each in commands if each.name in several for text in each.arguments[:2])
+        return {text.strip('"') for each in commands if each.name in several for text in each.arguments[:2]}
 
     @cached_property
     def _patterns(self) -> list[Word]:

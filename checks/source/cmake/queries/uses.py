@@ -64,6 +64,12 @@ class Use(Struct, eq=False, dict=True):
         return self.word.command.script.line_at(self.offsets[0]) if self.offsets else self.word.line
 
     @property
+    def certain(self) -> bool:
+        """Whether the call has this argument on every branch. Each later option of a choice looks certain alone."""
+        choices = (word for word in self.call.args if not word.certain)
+        return self.argument.certain and not any(self.argument in (*word.others, *word.parts) for word in choices)
+
+    @property
     def guarded(self) -> bool:
         return self.name in self.call.context.guards or self.argument.guarded or self.word.guarded
 
