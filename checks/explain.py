@@ -11,6 +11,37 @@ from checks.catalog import CHECK_OF_RULE, CHECKS, RULES, SOURCE_INPUTS, WHEEL_IN
 from checks.model import InputError, code
 from checks.spelling import suggestion
 
+# The parts of docs/rules.md: a heading, and words that a user would search for.
+_SYMPTOMS = {
+    "library-not-found": (
+        "A library is not found",
+        "`cannot open shared object file`, `Library not loaded`, `DLL load failed`",
+    ),
+    "symbol-not-found": (
+        "A symbol is not found",
+        "`undefined symbol`, `symbol not found in flat namespace`, `_ARRAY_API not found`",
+    ),
+    "file-not-found": (
+        "A module or program is missing",
+        "`ModuleNotFoundError`, `does not define module export function`, `Permission denied`",
+    ),
+    "wrong-machine": (
+        "It fails on some machines",
+        "`GLIBC_2.34 not found`, `incompatible architecture`, `Illegal instruction`, `no kernel image is available`",
+    ),
+    "twice": (
+        "Something is registered twice, or not at all",
+        "`already registered`, `OMP: Error #15`, or a crash that depends on the order of imports or installs",
+    ),
+    "install": ("It does not install", "`No matching distribution found`, or pip builds from source"),
+    "search-path": ("It loads only where it was built", "a library comes from the build folder or a stranger's path"),
+    "configure": ("CMake does not configure", "`Parse error`, `Cannot find source file`, `Unknown CMake command`"),
+    "build": ("The build fails", "`cannot find -l`, `undefined reference`, `No rule to make target`"),
+    "no-effect": ("A setting has no effect", "`Manually-specified variables were not used`, or no message at all"),
+    "downstream": ("Projects that use yours fail", "`the target was not found` after `find_package` or `FetchContent`"),
+    "ci": ("A CI job is red", "a failure that may be new, flaky or inherited"),
+}
+
 
 class Explanation(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     title: str
@@ -19,6 +50,7 @@ class Explanation(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     level: str
     example: str
     fix: str
+    symptom: str = ""
 
 
 @cache
@@ -55,7 +87,15 @@ def rules_page() -> str:
         "Only errors decide the verdict. A rule marked deep runs with `--deep`, `/wheeltapper deep` or the label.\n"
         "`make docs` writes this page from the explanations beside the rules, in `checks/rules/`.\n"
     )
-    return "\n".join([intro, _index(True), *(f"## {check}\n\n{explain(check, markdown=True)}" for check in CHECKS)])
+    groups: dict[str, list[str]] = {symptom: [] for symptom in _SYMPTOMS}
+    for rule, text in explanations().items():
+        groups[text.symptom].append(rule)
+    table, parts = "| Symptom | Rules |\n|---|---|\n", []
+    for symptom, rules in groups.items():
+        heading, signs = _SYMPTOMS[symptom]
+        table += f"| {heading} | {', '.join(f'[`{rule}`](#{rule})' for rule in rules)} |\n"
+        parts += [f"## {heading}\n\nSigns: {signs}.\n", *map(_as_markdown, rules)]
+    return "\n".join([intro, table, *parts])
 
 
 def _index(markdown: bool) -> str:
@@ -72,7 +112,8 @@ def _index(markdown: bool) -> str:
 def _as_markdown(rule: str) -> str:
     text = explanations()[rule]
     return (
-        f"### {rule}\n\n{text.title}.\n\n**Why.** {text.why}\n\n**Level.** {text.level}\n\n"
+        f"### {rule}\n\n{text.title}. In the check `{CHECK_OF_RULE[rule]}`; reads {text.reads}.\n\n"
+        f"**Why.** {text.why}\n\n**Level.** {text.level}\n\n"
         f"```text\n{text.example.strip()}\n```\n\n**Fix.** {text.fix}\n"
     )
 

@@ -50,7 +50,9 @@ class FindingList:
         folds: list[str] = []
         allowance = self._room.failures
         for section, groups in grouped.items():
-            rows = self._rows(section, groups, allowance if section in FAILURES else self._room.minor)
+            # With nothing else to fix, a warning may still say that a program will not start.
+            is_open = section in (Section.NEW, Section.UNCLASSIFIED) or (section is Section.WARNINGS and not shown)
+            rows = self._rows(section, groups, allowance if section in FAILURES else self._room.minor, is_open)
             if section in FAILURES:
                 allowance = max(0, allowance - sum(len(group.spots) for group in groups))
             if section is Section.NEW:
@@ -60,8 +62,7 @@ class FindingList:
             elif section is Section.UNCLASSIFIED:
                 advice = prose(self._context.baseline_advice)
                 shown += filter(None, ["### ❔ Unclassified: nothing shows whose they are", advice, rows])
-            elif section is Section.WARNINGS and not shown:
-                # Nothing else is to be fixed, and a warning may still say that a program will not start.
+            elif is_open:
                 shown += ["### ⚠️ Warnings", rows]
             elif section is Section.BROKEN_TRUNK:
                 folds += [self._broken_trunk(groups), folded(f"Broken trunk ({len(groups)})", rows)]
@@ -70,11 +71,13 @@ class FindingList:
         return shown, folds
 
     def _patch(self) -> Iterator[str]:
-        """Only one that is short, and that is safe to show as it is."""
+        """It is shown only if it is short, and safe to show as it is."""
         text = self._report.patch.decode(errors="surrogateescape")
         lines = text.replace("\t", " ").split("\n")
         if self._room.links and 0 < len(text) <= _LONGEST_PATCH and all(plain(line) == line for line in lines):
             yield folded("Patch", fenced(text, "diff"))
+        elif text:
+            yield "`wheeltapper cmake --patch` prints the mechanical part of the fix."
 
     def _broken_trunk(self, groups: list[Group]) -> str:
         since = list(dict.fromkeys(filter(None, map(self._since, groups))))
@@ -89,7 +92,9 @@ class FindingList:
         known = dict.fromkeys(spot.finding.since for spot in group.spots)
         return and_more([self._links.since(since) for since in known if since], 3, str)
 
-    def _rows(self, section: Section, groups: list[Group], allowance: int) -> str:
+    def _rows(self, section: Section, groups: list[Group], allowance: int, is_open: bool) -> str:
+        # A short name needs its full path in a fold as well.
+        short = is_open and self._room.links
         is_brief = section in (Section.FIXED, Section.IGNORED)
         rows = []
         left_out = 0
@@ -100,7 +105,7 @@ class FindingList:
             allowance -= len(shown)
             left_out += len(group.spots) - len(shown)
             if shown:
-                row = Row(replace(group, spots=shown), self._links, len(self._report.wheels))
+                row = Row(replace(group, spots=shown), self._links, len(self._report.wheels), shorten=short)
                 number = f"{index + 1}. " if section is Section.NEW else ""
                 note = self._since(group) if len(groups) > 1 else ""
                 rows.append(row.brief() if is_brief else row.full(number, self._room.explained, note))

@@ -12,7 +12,7 @@ class Links:
     """With `enabled` off it gives the bare labels, which are a fraction of the size."""
 
     def __init__(self, context: PullContext, *, enabled: bool = True) -> None:
-        self._context, self.enabled = context, enabled
+        self._context = context
         self._root = context.repository_url if enabled else ""
         self._artifacts = context.artifacts if enabled else {}
 

@@ -19,11 +19,10 @@ _LINE_BREAK = "  \n"
 
 
 class Row:
-    def __init__(self, group: Group, links: Links, wheel_count: int) -> None:
+    def __init__(self, group: Group, links: Links, wheel_count: int, *, shorten: bool) -> None:
         self._group, self._links, self._wheel_count = group, links, wheel_count
         members = [spot.finding.path for spot in group.spots if spot.wheels and spot.finding.path]
-        # Where there is no room for links, there is none for naming a file twice.
-        self._short = short_names(members if links.enabled else ())
+        self._short = short_names(members if shorten else ())
         first, *rest = (spot.finding.related for spot in group.spots)
         self._shared_places = [place for place in first[:3] if all(place in related for related in rest)]
 

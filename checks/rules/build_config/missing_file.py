@@ -71,7 +71,7 @@ def _when(call: Call, *words: Word) -> str:
 
 def _advice(nearest: str | None, *, moved: bool, removed: bool) -> str:
     if moved:
-        return f"Use the new path; {code('wheeltapper cmake --patch')} prints the edits that are safe."
+        return "Use the new path."
     if nearest and not removed:
         return f"Did you mean {code(nearest)}?"
     return "Remove the name, or bring the file back." if removed else "Commit the file, or correct or remove the name."

@@ -55,7 +55,7 @@ def _parts(loss: Loss) -> str:
 
 def replace_advice(old: str, new: str | None, loss: Loss | None) -> str:
     if new:
-        return f"Write {code(new)} in place of {code(old)}; {code('wheeltapper cmake --patch')} prints the edits."
+        return f"Write {code(new)} in place of {code(old)}."
     if loss and loss.replacement.parts:
         return f"Use the target that now has what is needed ({_parts(loss)}), or keep {code(old)} as a name for it."
     if loss and loss.new_name:

@@ -200,7 +200,4 @@ def _fix(file: LostFile) -> str:
         return f"Stop using {code(file.name)}, or keep building it."
     target = file.loss.new_name if file.loss else file.old.name
     keep = f"set_target_properties({target} PROPERTIES OUTPUT_NAME {file.stem})"
-    return (
-        f"Write {code(file.new_name)} ({code('wheeltapper cmake --patch')} prints the edits), "
-        f"or keep the old file name with {code(keep)}."
-    )
+    return f"Write {code(file.new_name)}, or keep the old file name with {code(keep)}."
