@@ -22,7 +22,7 @@ class Section(Enum):
     WARNINGS = "Warnings"
     NOTES = "Notes"
     FIXED = "Fixed"
-    INHERITED = "Warnings and notes that the base has too"
+    INHERITED = "Inherited warnings and notes"
     IGNORED = "Ignored or waived"
 
 

@@ -80,7 +80,7 @@ def _unchecked(report: Report, room: Room, *, blocking: bool) -> Iterator[str]:
     if items and blocking:
         yield "### ❔ Could not be checked\n\n" + "\n".join(lines)
     elif items:
-        yield folded(f"Skipped, with no effect on the verdict ({len(items)})", "\n".join(lines))
+        yield folded(f"Skipped, not blocking ({len(items)})", "\n".join(lines))
 
 
 def _changes(report: Report, context: PullContext, room: Room) -> Iterator[str]:
@@ -97,7 +97,7 @@ def _changes(report: Report, context: PullContext, room: Room) -> Iterator[str]:
 
 def _footer(report: Report, context: PullContext) -> str:
     commands = ", ".join(_reproduce(report, context))
-    steps = ["`/wheeltapper rerun`", "`/wheeltapper help`", f"label {code(context.deep_label)} to look deeper"]
+    steps = ["`/wheeltapper rerun`", "`/wheeltapper help`", f"label {code(context.deep_label)} looks deeper"]
     lines = (commands and f"Reproduce: {commands}", prose(" · ".join(steps)) * (context.noun == "pull request"))
     return "  \n".join(filter(None, lines))
 
@@ -108,7 +108,7 @@ def _reproduce(report: Report, context: PullContext) -> Iterator[str]:
     builds = [base for base in context.wheel_baselines if base.sha]
     if report.wheels and builds:
         where = anchor("the base's wheels", builds[0].url)
-        yield f"`wheeltapper wheel dist/ --base base/{deep}` (with {where} in `base/`)"
+        yield f"`wheeltapper wheel dist/ --base base/{deep}` ({where})"
     elif report.wheels:
         yield f"`wheeltapper wheel dist/{' --base-release' * bool(context.wheel_baselines)}{deep}`"
     if report.cmake_files and context.merge_base:

@@ -81,7 +81,7 @@ class FindingList:
 
     def _broken_trunk(self, groups: list[Group]) -> str:
         since = list(dict.fromkeys(filter(None, map(self._since, groups))))
-        line = f"⚠️ Not this change's doing: {count(len(groups), 'failure')} from a broken trunk"
+        line = "⚠️ Not this change's doing: broken trunk"
         line += f" {and_more(since, 3, str)}." if since else "."
         if cured := sum(all(spot.finding.fixed_on_tip for spot in group.spots) for group in groups):
             which = "this" if len(groups) == 1 else "these" if cured == len(groups) else f"{cured} of these"
@@ -105,9 +105,9 @@ class FindingList:
             allowance -= len(shown)
             left_out += len(group.spots) - len(shown)
             if shown:
-                row = Row(replace(group, spots=shown), self._links, len(self._report.wheels), shorten=short)
+                row = Row(replace(group, spots=shown), self._links, self._report.wheels, shorten=short)
                 number = f"{index + 1}. " if section is Section.NEW else ""
                 note = self._since(group) if len(groups) > 1 else ""
-                rows.append(row.brief() if is_brief else row.full(number, self._room.explained, note))
+                rows.append(row.brief() if is_brief else row.full(number, self._room.explained, note, folds=is_open))
         text = ("\n" if is_brief else "\n\n").join(rows)
         return text + f"\n\n{count(left_out, 'more finding')} did not fit; `--format json` lists all." * bool(left_out)

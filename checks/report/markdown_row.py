@@ -8,26 +8,26 @@ from checks.report.escape import anchor, folded, prose
 from checks.report.file_names import short_names
 from checks.report.grouping import Group, Spot
 from checks.report.markdown_links import Links
-from checks.report.sentences import common_sentences, short_wheel_name, without
+from checks.report.sentences import common_sentences, which_wheels, without
 
 _FILES_UNFOLDED = 5
 _MESSAGES_UNFOLDED = 3
 _FIXES_SHOWN = 3
-_WHEELS_NAMED = 3
+_WHEELS_NAMED = 4
 # A check run's summary, unlike a comment, joins lines that end without this.
 _LINE_BREAK = "  \n"
 
 
 class Row:
-    def __init__(self, group: Group, links: Links, wheel_count: int, *, shorten: bool) -> None:
-        self._group, self._links, self._wheel_count = group, links, wheel_count
+    def __init__(self, group: Group, links: Links, wheels: Sequence[str], *, shorten: bool) -> None:
+        self._group, self._links, self._wheels = group, links, wheels
         members = [spot.finding.path for spot in group.spots if spot.wheels and spot.finding.path]
         self._short = short_names(members if shorten else ())
         first, *rest = (spot.finding.related for spot in group.spots)
         self._shared_places = [place for place in first[:3] if all(place in related for related in rest)]
 
-    def full(self, number: str, explained: int, note: str = "") -> str:
-        """Only so many places are `explained`; the others are named."""
+    def full(self, number: str, explained: int, note: str, *, folds: bool) -> str:
+        """Only so many places are `explained`; the others are named. A row in a fold has no `folds` itself."""
         spots = self._group.spots
         common = common_sentences([spot.finding.message for spot in spots])
         context = "; ".join(filter(None, (*map(self._links.place, self._shared_places), note)))
@@ -36,6 +36,9 @@ class Row:
         if fixes := self._group.fixes[: min(_FIXES_SHOWN, explained)]:
             lines.append(f"**Fix:** {' '.join(map(prose, fixes))}")
         particulars, names = self._particulars(spots[:explained], common), self._names(spots)
+        if not folds:
+            particulars.setdefault("", []).extend(spots[explained:])
+            return "\n\n".join([_LINE_BREAK.join(filter(None, lines)), self._bullets(particulars, short=False)])
         is_few = len(particulars) <= _MESSAGES_UNFOLDED and len(spots) <= min(explained, _FILES_UNFOLDED)
         blocks = [self._bullets(particulars, short=True)] if is_few and any(particulars) else []
         lines += [] if blocks else [", ".join(names[:_FILES_UNFOLDED])]
@@ -94,9 +97,9 @@ class Row:
     def _remarks(self, spot: Spot, source: Place | None) -> Iterator[str]:
         if source:
             yield self._links.place(source)
-        if spot.wheels and self._wheel_count > 1:
-            if len(spot.wheels) == self._wheel_count:
-                yield f"all {self._wheel_count} wheels"
+        if spot.wheels and len(self._wheels) > 1:
+            if len(spot.wheels) == len(self._wheels):
+                yield f"all {len(self._wheels)} wheels"
             else:
-                names = and_more(spot.wheels, _WHEELS_NAMED, lambda wheel: prose(code(short_wheel_name(wheel))))
-                yield f"{len(spot.wheels)} of {self._wheel_count} wheels: {names}"
+                names = prose(and_more(which_wheels(spot.wheels, self._wheels), _WHEELS_NAMED))
+                yield f"{len(spot.wheels)} of {len(self._wheels)} wheels: {names}"

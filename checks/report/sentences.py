@@ -42,6 +42,16 @@ def short_wheel_name(filename: str) -> str:
     return " ".join(filter(None, (parts[0], parts[1].partition("+")[2], parts[-2], parts[-1].split(".")[-1])))
 
 
+def which_wheels(some: Sequence[str], every: Sequence[str]) -> list[str]:
+    """Their platforms or their Pythons, if that picks out just these; otherwise each one's short name."""
+    for part in (-1, -2):
+        labels = {wheel: "".join(short_wheel_name(wheel).split(" ")[part:][:1]) for wheel in (*every, *some)}
+        chosen = {labels[wheel] for wheel in some}
+        if sum(labels[wheel] in chosen for wheel in every) == len(some):
+            return sorted(chosen)
+    return list(map(short_wheel_name, some))
+
+
 def wheel_change(change: WheelChange) -> list[str]:
     """The size, then each list that changed."""
     lists = {

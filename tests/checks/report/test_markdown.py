@@ -178,7 +178,7 @@ def test_broken_trunk_says_since_when(since, words):
 def test_the_reproduce_line_names_the_baselines():
     built = {"wheel_baselines": (Reference(name="main", sha=BASE, url=f"{SITE}/run"),), "tip_sha": "7" * 40}
     text = unfolded(comment(context=built, cmake_files=2))
-    assert "wheeltapper wheel dist/ --base base/ (with" in text
+    assert "wheeltapper wheel dist/ --base base/ (the base" in text
     assert "wheeltapper cmake --base 777777777777\n" in text
     assert "dist/ --base-release" in comment(context={"wheel_baselines": (Reference(name="pkg 1.0"),)})
 
@@ -199,3 +199,16 @@ def test_a_patch_is_shown_only_if_it_is_plain_text():
     assert "```diff\n-a\n+\tb\n```" in comment(finding(), patch=b"-a\n+\tb\n")
     for patch in (b" ::error::x\n", b"+" + MARKER.encode(), b"+\xe9\n"):
         assert "Patch" not in comment(finding(), patch=patch)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "words"),
+    [
+        ("win", "2 of 4 wheels: win_amd64)"),
+        ("cp312", "2 of 4 wheels: cp312)"),
+        ("2-win", "1 of 4 wheels: p cp312 win_amd64)"),
+    ],
+)
+def test_part_of_a_matrix_is_named_by_what_it_has_in_common(pattern, words):
+    wheels = tuple(f"p-1-cp{n}-cp{n}-{platform}.whl" for n in (311, 312) for platform in ("win_amd64", "linux_x86_64"))
+    assert words in unfolded(comment(*(finding(wheel=w) for w in wheels if pattern in w), wheels=wheels))
