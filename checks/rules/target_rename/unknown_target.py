@@ -6,7 +6,9 @@ from collections.abc import Container, Iterable, Iterator
 from itertools import groupby
 from operator import attrgetter
 
-from checks.model import Finding, Place, Severity, Unchecked, code
+from msgspec.structs import replace
+
+from checks.model import Edit, Finding, Place, Severity, Unchecked, code
 from checks.rules.source_wording import in_configuration
 from checks.rules.target_rename.effects import Effect, effect_of
 from checks.source.build.twins import near
@@ -17,6 +19,7 @@ from checks.source.cmake.configurations.writes import moment, steps_of
 from checks.source.cmake.graph import Graph, Kind, Project, Role, Target
 from checks.source.cmake.queries.uses import TAKING_TARGETS, Position, Use, find_uses, is_foreign, uses_in
 from checks.source.cmake.syntax.lexer import Command
+from checks.source.renames.broken_targets import BrokenTargets
 from checks.source.renames.losses import NameState
 from checks.source.revision import Revision
 
@@ -127,6 +130,17 @@ def _failed_before(revision: Revision, use: Use, witness: Witness) -> bool:
     return False
 
 
+def _lacked_source(revision: Revision, use: Use, witness: Witness) -> str | None:
+    """A file without which an option of that configuration could not be used before the change either."""
+    broken, paths = BrokenTargets(revision.change), revision.tree.target_paths(use.call.project)
+    for target in use.call.project.targets.values() if witness.literals else ():
+        source = broken.missing_source(target)
+        found = paths.defining(target.definitions[0]) if source else None
+        if found and found.certain and found.literals and set(found.literals) <= set(witness.literals):
+            return source
+    return None
+
+
 def _outcome(use: Use, effect: Effect, when: str = "") -> str:
     verb, mark, why = effect.text.partition(":")
     return f"{code(use.call.name + '()')} {verb}{when}{mark}{why}"
@@ -138,6 +152,8 @@ def _not_always_defined(revision: Revision, use: Use, target: Target, witness: W
     name, effect = code(use.name), _effect(use, certain=witness.certain)
     if effect.certain and _failed_before(revision, use, witness):
         effect = effect._replace(why="that configuration already failed earlier in this file", certain=False)
+    elif effect.certain and (source := _lacked_source(revision, use, witness)):
+        effect = effect._replace(why=f"that configuration already failed, as {code(source)} is missing", certain=False)
     state = "not defined yet" if is_early else "not defined here"
     defined = target.definitions[0].name
     return _finding(
@@ -179,14 +195,15 @@ def _never_defined(revision: Revision, use: Use) -> Iterator[Finding]:
         return
     known = [*project.targets, *(graph.exported if project.finds_own_package else ())]
     is_sure = not _is_plain_link(use) and not _has_unseen_code(graph, project, use)
-    twin = _misspelled(use.name, known) or (_nearest(use.name, known) if is_sure else None)
+    slip = _misspelled(use.name, known)
+    twin = slip or (_nearest(use.name, known) if is_sure else None)
     if not (is_sure or twin) or revision.tree.target_paths(project).may_be_supplied(use.name):
         return
     witness = revision.tree.target_paths(project).reaching(use)
     if witness is None or use.guarded:
         return
     effect = _effect(use, certain=is_sure and witness.certain)
-    yield _finding(
+    finding = _finding(
         revision,
         use,
         effect,
@@ -194,6 +211,9 @@ def _never_defined(revision: Revision, use: Use) -> Iterator[Finding]:
         message=f"Nothing defines {code(use.name)}, so {_outcome(use, effect, in_configuration(witness))}.",
         fix=f"Did you mean {code(twin)}?" if twin else "Define the target, or find the package that has it.",
     )
+    if slip and effect.certain:
+        finding = replace(finding, edits=tuple(Edit(use.word.path, offset, use.name, slip) for offset in use.offsets))
+    yield finding
 
 
 def _misspelled(name: str, names: list[str]) -> str | None:

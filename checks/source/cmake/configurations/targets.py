@@ -122,6 +122,13 @@ class TargetPaths:
         suppliers += (self._paths.parts(steps_of(call)) for call in self._foreign_calls(use.name)[:_MAX_DEFINITIONS])
         return self._paths.without(needs, in_time + suppliers)
 
+    def defining(self, definition: Definition) -> Witness | None:
+        """A configuration that gets to the definition."""
+        try:
+            return self._paths.without(self._paths.parts(steps_of(definition.call)), [])
+        except TooHardError:
+            return None
+
     def unset(self, use: Use) -> Witness | None:
         """For `command(${name} ...)`: one in which nothing has assigned the variable."""
         reference = sole_variable(use.call.command.arguments[0])
