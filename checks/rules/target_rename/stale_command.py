@@ -9,6 +9,7 @@ from checks.rules.source_wording import when
 from checks.rules.target_rename.describe import NO_SUCCESSOR, replace_advice
 from checks.rules.target_rename.effects import Effect, Phase
 from checks.rules.target_rename.tip import with_added_uses
+from checks.source.build.missing_lookups import deleted_includes
 from checks.source.change import Change
 from checks.source.cmake.graph import Call
 from checks.source.cmake.queries.commands import definitions_in, name_offset, written_name
@@ -28,6 +29,10 @@ def _find(change: Change, since: Diff) -> Iterator[Finding]:
         redefined = definitions_in(graph.scripts.values())
         written = {name for name, each in redefined.items() if each.line in change.added_lines(each.path)}
         lost = {name: function for name, function in lost.items() if name not in written}
+    if since is change and any(function.was.path in change.deleted for function in lost.values()):
+        # The `include()` is the one line to mend, and `missing-file` reports it.
+        included = set(deleted_includes(change))
+        lost = {name: each for name, each in lost.items() if each.now or each.was.path not in included}
     for script in graph.scripts.values() if lost else ():
         for command in script.commands:
             if function := lost.get(command.name):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from posixpath import basename, dirname, join, normpath
 from typing import NamedTuple
 
-from checks.source.build.missing_files import moved_folder
+from checks.source.build.missing_files import MissingFiles, moved_folder
 from checks.source.cmake.builtins import builtins
 from checks.source.cmake.files import is_cmake, is_listfile
 from checks.source.cmake.graph import Call, Lookup, Role
@@ -58,6 +58,14 @@ def missing_modules(change: Diff) -> Iterator[MissingModule]:
         concerned = name.text in change.edited_names or deletes_modules
         if concerned and name.known and is_module_name(name.text) and _OPT_OUT.isdisjoint(call.texts):
             yield from _missing_module(change, lookup, name.text if call.name == "include" else f"Find{name.text}")
+
+
+def deleted_includes(change: Diff) -> Iterator[str]:
+    """The files that the change deletes, and that an `include()` is sure to fail without."""
+    files = MissingFiles(change, change.head)
+    yield from (one.path for one in files if one.named.need is Need.INCLUDE and one.removed and one.certain)
+    modules = {one.file for one in missing_modules(change) if one.call.name == "include" and one.certain}
+    yield from (path for path in change.deleted if basename(path) in modules)
 
 
 def _missing_module(change: Diff, lookup: Lookup, module: str) -> Iterator[MissingModule]:
