@@ -28,10 +28,12 @@ _PHASES = {Need.INSTALL: "Installing", Need.INSTALL_FOLDER: "Installing", Need.D
 
 
 def applies(revision: Revision) -> bool:
+    if revision.in_scope:
+        return True
     change = revision.change
     lost_link = bool((change.base.links or {}).keys() - (change.head.links or {}).keys())
     moves = bool(change.deleted) or lost_link or moves_sources(change.base.files, change.head.files)
-    return revision.in_scope or (moves and change.has_cmake)
+    return moves and change.has_cmake
 
 
 def check(revision: Revision) -> Iterator[Finding | Unchecked]:
