@@ -32,9 +32,10 @@ def rows(clone: Path | None) -> Iterator[Row]:
     else:
         with tempfile.TemporaryDirectory() as folder:
             whole = _rename_in_whole_tree(clone, Path(folder, "whole"))
-            times, on_replay = measure(_replay(whole, Path(folder, "replay")))
-            on_whole = measure(whole)[1]
-        yield Row(_WORK, f"{on_replay}; on the whole packed tree {on_whole}", must, times <= _MUST, aim)
+            replay = _replay(whole, Path(folder, "replay"))
+            for work, repo in ((_WORK, replay), ("The same on the whole packed tree", whole)):
+                times, measured = measure(repo)
+                yield Row(work, measured, must, times <= _MUST, aim)
     yield from cmake_scaling.rows()
 
 
