@@ -47,14 +47,15 @@ def lost_options(change: Diff) -> list[LostOption]:
     new = [name for name in written if name in after.assigned and name not in before.assigned]
     renamed = successors(change, gone, new)
     # Code that the change writes with the old name keeps it working, or rejects it, on purpose.
-    kept = {name for name in settings if name in written or _may_be_computed(name, added)}
+    computed = {parts for command in added for parts in _COMPUTED.findall(text_of(command))}
+    kept = {name for name in settings if name in written or _may_be_computed(name, computed)}
     return [
         LostOption(
             name,
             was,
             name in settings,
             successor,
-            after.assigned[successor].command if successor else None,
+            (after.options.get(successor) or after.assigned[successor]).command if successor else None,
             successor is not None and _changed_meaning(change, name, successor),
         )
         for name, was in gone.items()
@@ -91,8 +92,7 @@ def _undeclared(change: Diff, removed: list[Command]) -> Iterator[tuple[str, Com
                 yield name, command
 
 
-def _may_be_computed(name: str, commands: list[Command]) -> bool:
-    parts = {part for command in commands for part in _COMPUTED.findall(text_of(command))}
+def _may_be_computed(name: str, parts: set[tuple[str, str]]) -> bool:
     return any(len(start + end) > 3 and name.startswith(start) and name.endswith(end) for start, end in parts)
 
 
