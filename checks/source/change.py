@@ -56,7 +56,10 @@ class Change(Diff):
     @cached_property
     def rename(self) -> Rename | None:
         """What the change takes away; None if nothing."""
-        return (Rename(self, Losses(self)) or None) if self.cmake_changed else None
+        if not (self.cmake_changed and (rename := Rename(self, Losses(self)))):
+            return None
+        self.head.read_ahead(rename.text_paths)
+        return rename
 
     @cached_property
     def rename_on_tip(self) -> Rename | None:

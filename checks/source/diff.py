@@ -53,7 +53,7 @@ class Diff:
     @cached_property
     def renamed(self) -> Mapping[str, str]:
         """The base's path of each moved file, by its path at the head."""
-        added = sorted(self.changed - self.base.files.keys())
+        added = sorted(self.added)
         gone: defaultdict[str, list[str]] = defaultdict(list)
         for path in sorted(self.deleted):
             gone[self.base.files[path]].append(path)
@@ -70,7 +70,7 @@ class Diff:
 
     @cached_property
     def added(self) -> frozenset[str]:
-        return frozenset(self.changed - self.base.files.keys())
+        return frozenset(path for path in self.changed if path not in self.base.files)
 
     def successor(self, path: str) -> str | None:
         """Where the change moved a file of the base. One that it also renamed and edited is told by its content."""

@@ -6,11 +6,12 @@ and every transport is forbidden, so a partial clone fetches nothing.
 
 import os
 import subprocess
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+import weakref
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from checks.model import InputError
 from checks.tree import LINK_MODES, SourceTree
@@ -20,16 +21,21 @@ _SETTINGS = ("core.fsmonitor=false", f"core.hooksPath={os.devnull}", "protocol.a
 _ENVIRONMENT = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "", "GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C"}
 # Set inside a git hook, where they would outrank `--repo`.
 _INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR")
+_PRINT_BLOBS = ("cat-file", "--batch", "--buffer")
 
 
 class Git:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._environment = {name: value for name, value in os.environ.items() if name not in _INHERITED} | _ENVIRONMENT
+        settings = [part for setting in _SETTINGS for part in ("-c", setting)]
+        self._command = ["git", "--no-pager", "-C", str(folder), *settings]
+        # Waits for the process that `read_ahead` started, and gives its output once.
+        self._ahead: Callable[[], bytes | None] = bytes
+        self._early: dict[str, bytes] = {}
 
     def run(self, *arguments: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
-        settings = [part for setting in _SETTINGS for part in ("-c", setting)]
-        command = ["git", "--no-pager", "-C", str(self.folder), *settings, *arguments]
+        command = [*self._command, *arguments]
         try:
             return subprocess.run(command, input=stdin, capture_output=True, env=self._environment, check=False)
         except (OSError, ValueError) as error:
@@ -52,15 +58,43 @@ class Git:
 
     def blobs(self, ids: Collection[str]) -> dict[str, bytes]:
         """The blobs that the clone has."""
-        output = self.run("cat-file", "--batch", "--buffer", stdin="\n".join(ids).encode()).stdout
-        found, position = {}, 0
-        while (end := output.find(b"\n", position)) >= 0:
-            blob, *description = output[position:end].decode(errors="replace").split()
-            position = end + 1
-            if len(description) == 2 and position + (size := int(description[1])) <= len(output):
-                found[blob] = output[position : position + size]
-                position += size + 1
+        self._early |= _parse_batch(self._ahead() or b"")
+        found = {blob: self._early.pop(blob) for blob in ids if blob in self._early}
+        if rest := [blob for blob in ids if blob not in found]:
+            found |= _parse_batch(self.run(*_PRINT_BLOBS, stdin="\n".join(rest).encode()).stdout)
         return found
+
+    def read_ahead(self, ids: Collection[str]) -> None:
+        """Let git print blobs while we work. Whatever goes wrong here, `blobs` asks for them again."""
+        from tempfile import TemporaryFile
+
+        with suppress(OSError), TemporaryFile() as request, ExitStack() as opened:
+            request.write("\n".join(ids).encode())
+            request.seek(0)
+            # A pipe would fill up and stop git.
+            output = opened.enter_context(TemporaryFile())
+            command, quiet = [*self._command, *_PRINT_BLOBS], subprocess.DEVNULL
+            process = subprocess.Popen(command, stdin=request, stdout=output, stderr=quiet, env=self._environment)
+            self._ahead = weakref.finalize(self, _output_of, process, output)
+            opened.pop_all()
+
+
+def _output_of(process: subprocess.Popen[bytes], output: IO[bytes]) -> bytes:
+    with output:
+        process.wait()
+        output.seek(0)
+        return output.read()
+
+
+def _parse_batch(output: bytes) -> dict[str, bytes]:
+    found, position = {}, 0
+    while (end := output.find(b"\n", position)) >= 0:
+        blob, *description = output[position:end].decode(errors="replace").split()
+        position = end + 1
+        if len(description) == 2 and position + (size := int(description[1])) <= len(output):
+            found[blob] = output[position : position + size]
+            position += size + 1
+    return found
 
 
 def path_text(path: bytes) -> str:
@@ -110,6 +144,9 @@ class CommitTree:
             # In a partial clone git stops at the first blob that it may not fetch.
             blobs |= self._git.blobs((wanted & self._present) - blobs.keys())
         return {path: blobs[blob] for path, blob in ids.items() if blob in blobs}
+
+    def read_ahead(self, paths: Collection[str]) -> None:
+        self._git.read_ahead({self.files[path] for path in paths})
 
     @cached_property
     def _present(self) -> set[str]:

@@ -35,7 +35,7 @@ class Listing:
 
     @cached_property
     def folders(self) -> set[str]:
-        inner = {path.rpartition("/")[0] for path in (*self.files, *(self.links or ()))}
+        inner = {*self.children, *map(dirname, self.links or ())}
         return {"", *(above for folder in inner for above in ancestors(folder))}
 
     def may_have(self, path: str) -> bool:

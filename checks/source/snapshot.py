@@ -17,7 +17,7 @@ from checks.source.cmake.queries.links import is_for_users
 from checks.source.cmake.queries.named_files import NamedFile, named_files
 from checks.source.cmake.queries.values import assigned_values
 from checks.source.cmake.queries.variables import Variables
-from checks.source.cmake.syntax.lexer import decode
+from checks.source.cmake.syntax.lexer import Command, decode
 from checks.source.cmake.words import Word
 from checks.source.listing import Listing
 from checks.tree import SourceTree, links_of
@@ -50,6 +50,11 @@ class Snapshot:
             self._blobs.update((blobs[path], found.get(path)) for path in wanted)
         return {path: data for path, blob in blobs.items() if (data := self._blobs[blob]) is not None}
 
+    def read_ahead(self, paths: Collection[str]) -> None:
+        """These files will be read soon. Only a tree in a local repository makes use of that."""
+        if paths and hasattr(self._tree, "read_ahead"):
+            self._tree.read_ahead([path for path in paths if self.files[path] not in self._blobs])
+
     def texts(self, paths: Collection[str]) -> dict[str, str]:
         return {path: decode(data)[0].removeprefix("\ufeff") for path, data in self.read(paths).items()}
 
@@ -59,7 +64,7 @@ class Snapshot:
 
     @cached_property
     def _endings(self) -> set[str]:
-        folders = {path.rpartition("/")[0] for path in self.files}
+        folders = self.listing.children
         names = {part for folder in folders for part in folder.split("/")}
         pairs = {f"{a}/{b}" for folder in folders for a, b in pairwise(folder.split("/"))}
         bare = [path.split("/")[-2:] for path in self.files if path.rfind(".") <= path.rfind("/")]
@@ -82,6 +87,12 @@ class Snapshot:
     @cached_property
     def named_files(self) -> list[NamedFile]:
         return named_files(self.graph)
+
+    @cached_property
+    def naming_a_file(self) -> set[tuple[Command, int]]:
+        """The written arguments, by command and index, that spell a file of the tree."""
+        words = (named.spelling for named in self.named_files if named.path in self.files)
+        return {(word.command, word.index) for word in words}
 
     @cached_property
     def globs(self) -> list[Glob]:

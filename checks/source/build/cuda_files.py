@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
+from itertools import count
 from posixpath import dirname
 from typing import NamedTuple
 
-from checks.source.cmake.graph import Call, Graph, Target
+from checks.source.cmake.graph import Call, Graph, Project, Target
 from checks.source.cmake.queries.links import source_paths
 from checks.source.cmake.words import Word, every_option, repository_path
 from checks.source.diff import Diff
@@ -69,7 +70,7 @@ def _exposures(tree: Snapshot) -> dict[str, Exposure]:
     if not files:
         return {}
     graph = tree.graph
-    order = {call: position for position, call in enumerate(graph.calls)}
+    order = dict(zip(graph.calls, count()))
     exposures: dict[str, Exposure] = {}
     enabling = (call for call in graph.calls_of("project", "enable_language") if "CUDA" in call.texts)
     for project, enabled in {call.project: call for call in reversed(list(enabling))}.items():
@@ -81,13 +82,13 @@ def _exposures(tree: Snapshot) -> dict[str, Exposure]:
             own = [(setting.call, setting.values) for setting in target.properties.get("CUDA_ARCHITECTURES", ())]
             if exposure := _exposure(target, own or _inherited(target, defaults, order), enabled):
                 exposed = dict.fromkeys(sources, exposure) | exposed
-        if exposed and not _chooses_otherwise(graph, enabled):
+        if exposed and not _chooses_otherwise(graph, project):
             exposures = exposed | exposures
     return exposures
 
 
-def _chooses_otherwise(graph: Graph, enabled: Call) -> bool:
-    commands = {call.command for call in graph.calls_of(*_FLAG_COMMANDS) if call.project is enabled.project}
+def _chooses_otherwise(graph: Graph, project: Project) -> bool:
+    commands = {call.command for call in graph.calls_of(*_FLAG_COMMANDS) if call.context.project is project}
     return any(_OTHER_CHOICE.search(command.script.code, command.start, command.end) for command in commands)
 
 

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from posixpath import basename
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from checks.source.cmake.graph import Graph, Kind, Target
 from checks.source.cmake.queries.links import (
     ARCHIVES,
@@ -28,7 +30,7 @@ _TARGET_FILE = re.compile(r"\$<TARGET_(?:LINKER_)?FILE:([^$<>]+)>")
 _NATIVE_FILE = re.compile(r"\.(?:c|cc|cpp|cxx|cu|mm)$")
 
 
-class Copy(NamedTuple):
+class Copy(Struct, frozen=True):
     """A shared library that has a static one linked into it."""
 
     carrier: Target
@@ -94,7 +96,7 @@ def _linkage(tree: Snapshot) -> Linkage:
                     continue
                 if archive := next(definitions(route.target, ARCHIVES, route.assumed), None):
                     linkage.copies[name].append(
-                        Copy(carrier, route._replace(assumed=route.assumed | archive[1]), ahead)
+                        Copy(carrier, Route(route.items, route.target, route.assumed | archive[1]), ahead)
                     )
                 elif route.target.kinds & LOADABLE:
                     ahead += (route,)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from enum import StrEnum
+from itertools import chain
 from typing import NamedTuple
 
 from msgspec import Struct, field
@@ -74,7 +75,7 @@ class Call(Struct, eq=False):
 
     @property
     def path(self) -> str:
-        return self.command.path
+        return self.command.script.path
 
     @property
     def line(self) -> int:
@@ -204,11 +205,10 @@ class Graph(Struct, eq=False):
     problems: list[FileProblem] = field(default_factory=list)
 
     def calls_of(self, *names: str) -> Iterator[Call]:
-        for name in names:
-            yield from self.calls_by_name.get(name, ())
+        return chain.from_iterable([self.calls_by_name.get(name, ()) for name in names])
 
     def all_targets(self) -> Iterable[Target]:
-        return (target for targets in self.targets.values() for target in targets)
+        return chain.from_iterable(self.targets.values())
 
     def find(self, name: str, project: Project) -> Target | None:
         """The target that a name most likely means in that project. An ALIAS is not followed."""

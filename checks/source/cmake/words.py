@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from operator import is_
 
 from msgspec import Struct
@@ -104,15 +105,19 @@ def is_exact(value: Iterable[Word]) -> bool:
     return all(word.certain and "${" not in word.text for word in value)
 
 
-def one_of(words: Sequence[Word], *, optional: bool = False) -> Word:
+def one_of(words: Sequence[Word]) -> Word:
     """A word that may be any of these."""
-    by_place = {(word.text, word.command, word.index): word for word in every_option(words)}
-    options = [replace(word, others=()) if word.others else word for word in by_place.values()]
-    if len(options) > _MAX_PHRASES and any(" " in word.text for word in options):
+    optional, by_place = False, {}
+    for word in words:
+        optional |= word.optional
+        by_place[word.text, word.command, word.index] = replace(word, others=()) if word.others else word
+        for other in word.others:
+            by_place[other.text, other.command, other.index] = other
+    options = list(by_place.values())
+    if len(options) > _MAX_PHRASES and " " in "".join([word.text for word in options]):
         options = sorted(options, key=lambda word: -len(word.text))[:_MAX_PHRASES]
     elif len(options) > MAX_OPTIONS:
         options[MAX_OPTIONS - 1 :] = [options[MAX_OPTIONS].derive(OVERFLOW)]
-    optional = optional or any(word.optional for word in words)
     return replace(options[0], others=tuple(options[1:]), certain=False, optional=optional)
 
 
@@ -173,6 +178,7 @@ def _list_items(text: str) -> list[str]:
     return [*items, text[start:]]
 
 
+@lru_cache(maxsize=16384)
 def repository_path(text: str, directory: str) -> str | None:
     """The repository path that an evaluated path names, relative ones from `directory`; None if outside or unknown."""
     if "${" in text or (text.startswith("/") and not f"{text}/".startswith(f"{SOURCE_DIR}/")):

@@ -1,6 +1,5 @@
 """Targets that CMake could not generate before the change either, so that what they link is not what breaks them."""
 
-from functools import cached_property
 from posixpath import basename, dirname, splitext
 
 from checks.source.cmake.graph import Target
@@ -27,21 +26,13 @@ class BrokenTargets:
         if not path or path in self._change.base.files or path in self._change.head.files:
             return False
         stem, extension = splitext(basename(path))
-        neighbours = self._folders.get(dirname(path), ())
+        neighbours = self._change.head.listing.children.get(dirname(path), ())
         # A folder without such sources is a submodule, an output folder or part of a sparse copy.
         if not extension or not any(name.endswith(extension) for name in neighbours):
             return False
         if any(name.startswith(f"{stem}.") for name in neighbours):
             return False
         return sum(script.code.count(stem) for script in self._change.head.graph.scripts.values()) == 1
-
-    @cached_property
-    def _folders(self) -> dict[str, list[str]]:
-        folders: dict[str, list[str]] = {}
-        for path in self._change.head.files:
-            folder, _, name = path.rpartition("/")
-            folders.setdefault(folder, []).append(name)
-        return folders
 
 
 def _texts(target: Target) -> list[str]:

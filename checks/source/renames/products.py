@@ -58,10 +58,10 @@ def files_of(target: Target) -> Iterator[tuple[str, str, Form]]:
     """Each file name that it may have on some platform, with its stem and form."""
     prefixes = [word.text for word in target.values("PREFIX")] or [""] * ("PREFIX" in target.properties)
     for form in dict.fromkeys(form for kind in sorted(target.kinds) for form in _FORMS.get(kind, ())):
-        for stem in _stems(target, form):
+        for stem in _stems(target, form) if target.properties else (target.name,):
             # A stem that starts with `lib` goes with an empty `CMAKE_SHARED_LIBRARY_PREFIX`.
             for prefix in dict.fromkeys([*prefixes, *[""] * stem.startswith("lib"), form.prefix]):
-                yield prefix + stem + form.suffix, stem, form._replace(prefix=prefix)
+                yield prefix + stem + form.suffix, stem, form if prefix == form.prefix else form._replace(prefix=prefix)
 
 
 def built_files(graph: Graph) -> set[str]:

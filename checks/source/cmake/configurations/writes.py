@@ -103,7 +103,7 @@ def _key(name: str) -> str:
 def _assigned(call: Call) -> Iterable[str]:
     args = call.args
     if call.name in _ASSIGN_FIRST:
-        return [word.text for word in args[0].options]
+        return [word.text for word in args[0].options] if args[0].others else (args[0].text,)
     if call.name in FINDING:
         return [f"{args[0].text}_FOUND"]
     if call.name == "include":

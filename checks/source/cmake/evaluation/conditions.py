@@ -36,12 +36,13 @@ def default_guard(clauses: Sequence[Clause]) -> tuple[str, str] | None:
     Projects repeat these in every folder, and after the first they change nothing.
     """
     clause = clauses[0]
-    if len(clauses) > 1 or len(clause.body) != 1 or not isinstance(command := clause.body[0], Command):
+    if len(clauses) > 1 or len(clause.body) != 1 or not clause.branch.condition.startswith("NOT "):
         return None
-    negation, _, variable = clause.branch.condition.partition(" ")
-    arguments = command.arguments
+    if not isinstance(command := clause.body[0], Command):
+        return None
+    variable, arguments = clause.branch.condition.removeprefix("NOT "), command.arguments
     sets_folder = command.name == "set" and arguments[:1] == [variable] and "_DIR}" in arguments[-1]
-    return (variable, command.name) if negation == "NOT" and (sets_folder or not arguments) else None
+    return (variable, command.name) if sets_folder or not arguments else None
 
 
 def decide(words: Sequence[Word], scope: Scope) -> bool | None:
@@ -49,6 +50,8 @@ def decide(words: Sequence[Word], scope: Scope) -> bool | None:
     texts = [word.text for word in words]
     if len(words) > _MAX_WORDS or "(" in texts or ("AND" in texts and "OR" in texts):
         return None
+    if "AND" not in texts and "OR" not in texts:
+        return _term(words, scope)
     joiner = "OR" if "OR" in texts else "AND"
     cuts = [-1, *(index for index, text in enumerate(texts) if text == joiner), len(words)]
     results = {_term(words[cuts[i] + 1 : cuts[i + 1]], scope) for i in range(len(cuts) - 1)}
@@ -107,9 +110,7 @@ def _is_bound(word: Word, scope: Scope) -> bool:
     """Whether the word names a parameter, or is the value of one."""
     if word.text in scope.parameters or word.written.strip('"${}') in scope.parameters:
         return True
-    return any(scope.values.get(name) == (word,) for name in scope.parameters) or (word,) in (
-        scope.macro_arguments.values()
-    )
+    return (word,) in map(scope.values.get, scope.parameters) or (word,) in scope.macro_arguments.values()
 
 
 def _operand(word: Word, scope: Scope) -> str | None:

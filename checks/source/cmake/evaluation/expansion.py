@@ -45,13 +45,19 @@ class _Reference(Struct):
     unset: Word
 
 
-class _Template(Struct):
+class _Text(Struct):
+    """An argument with references in it, wherever it is written."""
+
     pieces: Pieces
     quoted: bool
-    index: int
     # Unless references are nested: the text with a `%s` for each, and their names.
     pattern: str | None
     names: tuple[str, ...]
+
+
+class _Template(Struct):
+    text: _Text
+    index: int
 
 
 def expand(command: Command, scope: Scope) -> tuple[Word, ...]:
@@ -79,7 +85,10 @@ def expand(command: Command, scope: Scope) -> tuple[Word, ...]:
                 words.append(argument.unset.derive(OVERFLOW))
         elif type(argument) is _Template:
             word = _fill_simply(argument, command, scope) or _fill(argument, command, scope)
-            words += (word,) if argument.quoted else as_list((word,))
+            if argument.text.quoted or (word.text and not word.others and ";" not in word.text):
+                words.append(word)
+            else:
+                words += as_list((word,))
     return tuple(words)
 
 
@@ -117,18 +126,16 @@ def _compile(command: Command) -> "tuple[Word, ...] | list[Word | _Reference | _
         elif written[0] == "[" and (bracket := _BRACKET.fullmatch(written)):
             compiled.append(Word(bracket[2], command, index))
         else:
-            quoted = written[0] == '"'
-            pieces = _pieces(written[1:-1] if quoted else written)
-            if tuple in map(type, pieces):
-                compiled.append(_template(pieces, quoted, index))
+            text = _parse(written)
+            if text.names or text.pattern is None:
+                compiled.append(_Template(text, index))
                 constant = False
             else:
-                word = Word("".join(map(str, pieces)), command, index)
-                compiled += (word,) if quoted else as_list((word,))
+                word = Word(text.pattern % (), command, index)
+                compiled += (word,) if text.quoted else as_list((word,))
     return cast("tuple[Word, ...]", tuple(compiled)) if constant else compiled
 
 
-@lru_cache(maxsize=4096)
 def _pieces(text: str) -> Pieces:
     stack: list[list[str | Pieces]] = [[]]
     for position, token in enumerate(_SYNTAX.split(text)):
@@ -147,23 +154,31 @@ def _pieces(text: str) -> Pieces:
     return tuple(stack[0]) if len(stack) == 1 else (text,)
 
 
-def _template(pieces: Pieces, quoted: bool, index: int) -> _Template:
+@lru_cache(maxsize=4096)
+def _parse(written: str) -> _Text:
+    quoted = written[0] == '"'
+    pieces = _pieces(written[1:-1] if quoted else written)
     references = [piece for piece in pieces if not isinstance(piece, str)]
     names = tuple(piece[0] for piece in references if len(piece) == 1 and isinstance(piece[0], str))
     pattern = "".join([piece.replace("%", "%%") if isinstance(piece, str) else "%s" for piece in pieces])
-    return _Template(pieces, quoted, index, pattern if len(names) == len(references) else None, names)
+    return _Text(pieces, quoted, pattern if len(names) == len(references) else None, names)
 
 
 def _fill_simply(template: _Template, command: Command, scope: Scope) -> Word | None:
-    """The usual case of `_fill`, done quickly: each variable is unset or holds one word, with no choice."""
-    if template.pattern is None:
+    """The usual case of `_fill`, done quickly: each variable is unset, a list, or one word with no choice."""
+    if (pattern := template.text.pattern) is None:
         return None
     texts, used, bound, certain = [], [], [], True
-    for name in template.names:
+    for name in template.text.names:
         value = _lookup(name, scope)
         if value is None:
             texts.append("${" + name + "}")
-        elif len(value) != 1 or (word := value[0]).others or word.optional:
+        elif len(value) != 1:
+            items = every_option(value)
+            texts.append(";".join([word.text for word in items]))
+            used += items
+            certain = certain and all(word.certain for word in items)
+        elif (word := value[0]).others or word.optional:
             return None
         else:
             texts.append(word.text)
@@ -171,7 +186,7 @@ def _fill_simply(template: _Template, command: Command, scope: Scope) -> Word | 
             certain &= word.certain
             if name in scope.parameters or name in scope.macro_arguments:
                 bound.append(word)
-    text = template.pattern % tuple(texts)
+    text = pattern % tuple(texts)
     if len(text) > MAX_TEXT:
         return None
     command, index = _spelling(text, bound, command, template.index) if bound else (command, template.index)
@@ -192,7 +207,7 @@ def _with_parts(used: list[Word]) -> tuple[Word, ...]:
 def _fill(template: _Template, command: Command, scope: Scope) -> Word:
     used: list[Word] = []
     bound: list[Word] = []
-    texts = _texts(template.pieces, scope, used, bound)
+    texts = _texts(template.text.pieces, scope, used, bound)
     command, index = _spelling(texts[0], bound, command, template.index)
     parts = _with_parts(used)
     if len(texts) == 1:
@@ -213,11 +228,12 @@ def _texts(pieces: Pieces, scope: Scope, used: list[Word], bound: list[Word]) ->
             names = _texts(piece, scope, [], [])
             endings = [text for name in names for text in _texts_of_variable(name, scope, used, bound)]
         if len(texts) == len(endings) == 1:
-            texts[0] += endings[0]
+            texts[0] = longest = texts[0] + endings[0]
         else:
-            texts = list(dict.fromkeys(text + ending for text in texts for ending in endings[: MAX_OPTIONS + 1]))
+            texts = list({text + ending: None for text in texts for ending in endings[: MAX_OPTIONS + 1]})
             del texts[MAX_OPTIONS + 1 :]
-        if max(map(len, texts)) > MAX_TEXT:
+            longest = max(texts, key=len)
+        if len(longest) > MAX_TEXT:
             return [OVERFLOW]
     return texts
 

@@ -1,5 +1,6 @@
 """Evaluates a whole tree: the repository's own project first, then every file that it does not reach."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from posixpath import dirname, join
 
@@ -34,8 +35,10 @@ def evaluate(files: Mapping[str, str], contents: Mapping[str, bytes], parsed: Pa
                 project = Project(path, Role.UNCALLED, graph.reached[path].project)
                 graph.projects.append(project)
                 evaluator.run_uncalled(function, project, _scope_above(evaluator, path))
+    by_name = defaultdict(list)
     for call in graph.calls:
-        graph.calls_by_name.setdefault(call.name, []).append(call)
+        by_name[call.name].append(call)
+    graph.calls_by_name.update(by_name)
     _mark_package_users(graph)
     collect_targets(graph)
     return graph

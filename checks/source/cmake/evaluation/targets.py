@@ -149,7 +149,7 @@ def _define(graph: Graph, definition: Definition) -> None:
 
 def _targets(graph: Graph, names: Sequence[Word], call: Call) -> Iterator[Target]:
     """The targets that a call changes. What a package's user does to its copy does not touch ours."""
-    project = call.project
+    project = call.context.project
     for word in every_option(names):
         target = project.targets.get(word.text)
         if target is None and project.role in (Role.PROJECT, Role.FRAGMENT) and not project.finds_own_package:

@@ -7,14 +7,18 @@ from checks.source.cmake.syntax.lexer import Branch
 
 # Conditions that must hold, and with the prefix `NOT `, that must not.
 Assumptions = frozenset[str]
+_NONE: Assumptions = frozenset()
 
 
 def assumptions(branches: Iterable[Branch]) -> Assumptions:
-    return frozenset().union(*[_of_clause(branch.condition, branch.earlier) for branch in branches])
+    found = _NONE
+    for branch in branches:
+        found |= _of_clause(branch.condition, branch.earlier)
+    return found
 
 
 def compatible(first: Assumptions, second: Assumptions) -> bool:
-    return first.isdisjoint(_contradictions(second))
+    return not second or first.isdisjoint(_contradictions(second))
 
 
 @lru_cache(maxsize=4096)

@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import cache
+from operator import attrgetter
 from typing import NamedTuple
 
 from checks.source.cmake.evaluation.targets import is_defining
@@ -10,6 +12,7 @@ from checks.source.cmake.queries.uses import TAKING_TARGETS, uses_in
 from checks.source.cmake.syntax.lexer import Command, Script
 
 _DECIDING = ("option", "cmake_dependent_option", "set")
+_COMMAND_OF = attrgetter("command")
 
 
 class EditedTargets(NamedTuple):
@@ -31,16 +34,15 @@ def add_targets(found: EditedTargets, graph: Graph, commands: Iterable[Command])
     """Add the names that are defined or used by those commands, through them, or under an option that they set."""
     edited = set(commands)
     options = {name for each in edited if each.name in _DECIDING for name in each.arguments[:1]}
+    is_decided = cache(lambda branch: any(not options.isdisjoint(test.arguments) for test in branch.tests))
     contexts: dict[Context, bool] = {}
     for call in graph.calls_of(*TAKING_TARGETS) if edited else ():
         if (context := call.context) not in contexts:
-            tests = (test for branch in context.branches for test in branch.tests) if options else ()
-            is_decided = any(not options.isdisjoint(test.arguments) for test in tests)
-            contexts[context] = is_decided or not edited.isdisjoint(context.trail)
-        if contexts[context] or call.command in edited or not edited.isdisjoint([word.command for word in call.args]):
+            contexts[context] = not edited.isdisjoint(context.trail) or any(map(is_decided, context.branches))
+        if contexts[context] or call.command in edited or not edited.isdisjoint(map(_COMMAND_OF, call.args)):
             found.used.setdefault(call.path, set()).update(use.name for use in uses_in(call))
             found.defined.update(word.text for word in call.args[0].options if is_defining(call.name))
 
 
 def _signature(command: Command) -> object:
-    return command.name, command.script.code[command.start : command.end], *(each[2:4] for each in command.branches)
+    return command.name, command.script.code[command.start : command.end], *[each[2:4] for each in command.branches]

@@ -43,8 +43,8 @@ def features_of(command: Command) -> Iterator[Feature]:
 
 def _features(command: Command) -> Iterator[Feature]:
     table, name, start = builtins(), command.name, command.start
-    if name != "endblock":
-        yield Feature(name, Sort.COMMAND, table.commands.get(name, ""), start)
+    if name != "endblock" and (version := table.commands.get(name)):
+        yield Feature(name, Sort.COMMAND, version, start)
     module, version = table.module_commands.get(name, ("", ""))
     # A command as old as its module is reported where that is included. Packages define those of Find modules too.
     if version and version != table.modules[module] and not module.startswith("Find"):

@@ -3,8 +3,8 @@
 import re
 from collections import Counter, deque
 from collections.abc import Iterator
-from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from checks.source.cmake.evaluation.targets import links_of
@@ -16,6 +16,7 @@ from checks.source.knowledge import knowledge
 LOADABLE = frozenset({Kind.SHARED, Kind.MODULE})
 # These have no link step, so even their private links fall to whoever links them.
 ARCHIVES = frozenset({Kind.STATIC, Kind.UNTYPED, Kind.OBJECT})
+_IMPORTED = frozenset({Kind.IMPORTED})
 _LINK_PROPERTIES = (("LINK_LIBRARIES", "PRIVATE"), ("INTERFACE_LINK_LIBRARIES", "INTERFACE"))
 # A target that many configurations reach is entered for the first few.
 _MAX_VISITS = 3
@@ -25,7 +26,7 @@ _NOT_FOR_USERS = re.compile(
 )
 
 
-class Route(NamedTuple):
+class Route(Struct, frozen=True):
     """A chain of links, and what a configuration must meet to have it."""
 
     items: tuple[LinkItem, ...]
@@ -109,7 +110,7 @@ def is_extension(target: Target) -> bool:
 
 
 def is_external(target: Target | None) -> bool:
-    return target is None or target.kinds <= {Kind.IMPORTED}
+    return target is None or target.kinds <= _IMPORTED
 
 
 def is_for_users(target: Target) -> bool:
@@ -129,5 +130,5 @@ def is_surely_shipped(target: Target) -> bool:
 def source_paths(target: Target, suffix: str = "") -> list[str]:
     """The repository paths of those sources that can be computed."""
     folder = target.definitions[0].call.context.directory if target.definitions else ""
-    paths = (repository_path(word.text, folder) for word in every_option(target.sources) if word.text.endswith(suffix))
+    paths = [repository_path(word.text, folder) for word in every_option(target.sources) if word.text.endswith(suffix)]
     return [path for path in paths if path]

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import Enum, auto
-from functools import lru_cache
 from itertools import takewhile
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from checks.source.cmake.evaluation.targets import is_defining, property_settings
 from checks.source.cmake.graph import Call, Graph
@@ -28,7 +28,7 @@ class Need(Enum):
     DEPENDENCY = auto()
 
 
-class NamedFile(NamedTuple):
+class NamedFile(Struct, frozen=True):
     need: Need
     call: Call
     # One of `choice.options`.
@@ -58,9 +58,6 @@ class NamedFile(NamedTuple):
 
 _Needs = Iterable[tuple[Need, Iterable[Word]]]
 
-# Both revisions name nearly the same files.
-_repository_path = lru_cache(maxsize=16384)(repository_path)
-
 _NO_SOURCES = frozenset({"IMPORTED", "ALIAS"})
 _INSTALLED = {"FILES": Need.INSTALL, "PROGRAMS": Need.INSTALL, "DIRECTORY": Need.INSTALL_FOLDER}
 _FILE_INPUTS = frozenset({"READ", "STRINGS", "COPY_FILE", "SIZE", "MD5", "SHA1", "SHA256", "SHA512"})
@@ -69,14 +66,14 @@ _FILE_INPUTS = frozenset({"READ", "STRINGS", "COPY_FILE", "SIZE", "MD5", "SHA1",
 def named_files(graph: Graph) -> list[NamedFile]:
     helpers = {name: _of_helper for name in graph.calls_by_name if is_defining(name) and name != "externalproject_add"}
     return [
-        NamedFile(need, call, word, choice, text, _repository_path(text, call.context.directory))
+        NamedFile(need, call, word, choice, text, repository_path(text, call.context.directory))
         for name, needs in (helpers | _NEEDS).items()
         for call in graph.calls_of(name)
         for need, words in needs(call)
         for choice in as_list(words)
-        for word in choice.options
+        for word in (choice, *choice.others)
         for text in ([item for item, _ in link_items(word.text)] if "$<" in word.text else (word.text,))
-        if text and "$<" not in text and not (is_keyword(text) and need is not Need.SUBDIRECTORY)
+        if text and "$<" not in text and (text not in _KEYWORDS or need is Need.SUBDIRECTORY)
     ]
 
 

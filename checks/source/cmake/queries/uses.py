@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Set
 from enum import Enum, auto
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from msgspec import Struct
 
@@ -142,13 +142,17 @@ def uses_in(call: Call) -> Iterator[Use]:
 def _may_name(call: Call, names: Set[str]) -> bool:
     for word in call.args:
         text = word.text
-        if text in names:
+        if text in names or ((";" in text or "$<" in text or word.others) and not names.isdisjoint(_items(text))):
             return True
-        if ";" in text or "$<" in text or word.others:
-            parts = _SEPARATOR.split(";".join([option.text for option in word.options]))
-            if not names.isdisjoint(parts):
+        for other in word.others:
+            if not names.isdisjoint(_items(other.text)):
                 return True
     return False
+
+
+@lru_cache(maxsize=4096)
+def _items(text: str) -> frozenset[str]:
+    return frozenset(_SEPARATOR.split(text))
 
 
 def _positions(call: Call) -> Found:
