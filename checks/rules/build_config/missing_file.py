@@ -115,11 +115,7 @@ def _file_finding(revision: Revision, missing: MissingFile) -> Finding:
     finding = replace(finding, severity=Severity.ERROR if certain else Severity.WARNING)
     if not (nearest and (moved or other_case)):
         return replace(finding, obstacle="no file is known to take its place")
-    if any(
-        one.spelling.command is word.command and one.spelling.index == word.index and one.path in revision.tree.files
-        for one in revision.tree.named_files
-        if one.word.command is word.command or one.word.parts
-    ):
+    if (word.command, word.index) in revision.tree.naming_a_file:
         return replace(finding, obstacle="the same word also names a file that exists")
     if folder:
         return replace(finding, obstacle="the variable may serve other paths too")

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
 from posixpath import basename, dirname, join, splitext
 from typing import NamedTuple
 
@@ -40,6 +41,7 @@ class MissingFiles:
         self._change = change
         self._tree = tree
         self._listing = tree.listing
+        self._tested_in = cache(lambda script: set(_TESTED_PATH.findall(script.code)))
 
     def __iter__(self) -> Iterator[MissingFile]:
         """Outside a deep scan, what both sides lack is looked into only if the change concerns its name."""
@@ -140,7 +142,7 @@ class MissingFiles:
         if any(tested.rstrip('")').endswith("}") for tested in around):
             return True
         signs = {splitext(gap)[0], *(name for word in words for name in _OWN_VARIABLE.findall(word.written))}
-        tests = (*around, *(tested for script in scripts for tested in _TESTED_PATH.findall(script.code)))
+        tests = (*around, *(tested for script in scripts for tested in self._tested_in(script)))
         if any(sign in tested for tested in tests for sign in signs):
             return True
         return any(named.text in call.texts for call in self._tree.graph.calls_of("if") if "EXISTS" in call.texts)
