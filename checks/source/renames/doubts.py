@@ -10,6 +10,7 @@ from checks.source.cmake.evaluation.targets import is_defining
 from checks.source.cmake.graph import Call, Definition, Graph, Kind, Project, Role, Target
 from checks.source.cmake.queries.assumptions import assumptions, compatible
 from checks.source.cmake.queries.uses import is_foreign
+from checks.source.cmake.syntax.commands import FINDING
 from checks.source.cmake.syntax.lexer import CONFLICT_MARKERS
 from checks.source.diff import Diff
 
@@ -75,7 +76,7 @@ class Doubts:
 
     def _was_alternative(self, call: Call, old: Target) -> bool:
         """Whether an option chose between the old target and the code that this call brings in, such as a submodule."""
-        if call.name in ("find_package", "find_dependency") or not _may_supply(call, old):
+        if call.name in FINDING or not _may_supply(call, old):
             return False
         defined = [assumptions(definition.call.context.branches) for definition in old.definitions]
         same = (was for was in old.project.opaque if _signature(was) == _signature(call))

@@ -12,6 +12,7 @@ from checks.source.cmake.evaluation.targets import collect_targets
 from checks.source.cmake.files import is_foreign_template, is_listfile
 from checks.source.cmake.graph import FileProblem, Graph, Project, Role
 from checks.source.cmake.syntax.blocks import Program, parse
+from checks.source.cmake.syntax.commands import FINDING
 
 MAX_FILE_BYTES = 8 << 20
 
@@ -109,6 +110,6 @@ def _mark_package_users(graph: Graph) -> None:
     graph.packages.update(call.args[0].text.lower() for call in list(graph.calls_of("project"))[:1])
     for call in graph.calls_of("configure_file", "configure_package_config_file"):
         graph.packages.update(package_of(word.text) or "" for word in call.args[1:2])
-    for call in graph.calls_of("find_package", "find_dependency"):
+    for call in graph.calls_of(*FINDING):
         if call.args[0].text.lower() in graph.packages:
             call.project.finds_own_package = True

@@ -9,9 +9,10 @@ from typing import NamedTuple
 from checks.source.cmake.evaluation.targets import is_defining
 from checks.source.cmake.graph import Context, Graph
 from checks.source.cmake.queries.uses import TAKING_TARGETS, uses_in
+from checks.source.cmake.syntax.commands import DECLARING
 from checks.source.cmake.syntax.lexer import Command, Script
 
-_DECIDING = ("option", "cmake_dependent_option", "set")
+_DECIDING = (*DECLARING, "set")
 _COMMAND_OF = attrgetter("command")
 
 

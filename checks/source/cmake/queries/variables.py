@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from checks.source.cmake.builtins import Names, builtins
 from checks.source.cmake.graph import Call, Graph
+from checks.source.cmake.syntax.commands import DECLARING, FINDING
 from checks.source.cmake.syntax.lexer import Command, Script
 from checks.source.cmake.words import Word, as_list, repository_path
 
@@ -19,7 +20,6 @@ _CONDITIONS = ("if", "elseif", "while")
 # Their arguments are text, or repeat those of the opening command.
 _INERT = ("message", "else", "endif", "endwhile", "endforeach", "endfunction", "endmacro")
 _TAKE_NO_VARIABLE = frozenset({"TARGET", "COMMAND", "POLICY", "TEST", "EXISTS", "IS_DIRECTORY", "MATCHES", "STREQUAL"})
-_OPTIONS = ("option", "cmake_dependent_option")
 _FINDS = ("find_library", "find_path", "find_file", "find_program")
 
 
@@ -119,13 +119,13 @@ class Variables:
     def options(self) -> dict[str, Call]:
         """The first declaration of each cache entry that a user may set."""
         cached = (call for call in self._graph.calls_of("set") if _is_for_users(call))
-        calls = [*self._graph.calls_of(*_OPTIONS), *cached]
+        calls = [*self._graph.calls_of(*DECLARING), *cached]
         return {word.text: call for call in reversed(calls) for word in call.args[0].options if word.known}
 
     @cached_property
     def packages(self) -> dict[str, list[Call]]:
         found: dict[str, list[Call]] = {}
-        for call in self._graph.calls_of("find_package", "find_dependency"):
+        for call in self._graph.calls_of(*FINDING):
             for word in call.args[0].options:
                 found.setdefault(word.text, []).append(call)
         return found
@@ -165,7 +165,7 @@ class Variables:
 
     @cached_property
     def _assigned_words(self) -> list[Word]:
-        words = [call.args[0] for call in self._graph.calls_of("set", "get_filename_component", *_OPTIONS, *_FINDS)]
+        words = [call.args[0] for call in self._graph.calls_of("set", "get_filename_component", *DECLARING, *_FINDS)]
         for call in self._graph.calls_of("list", "string", "file"):
             if len(call.args) > 1 and call.args[0].text in ("APPEND", "GLOB", "GLOB_RECURSE"):
                 words.append(call.args[1])

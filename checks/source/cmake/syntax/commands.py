@@ -52,6 +52,9 @@ FETCHING = frozenset(
     """.split()  # noqa: SIM905
 )
 
+DECLARING = ("option", "cmake_dependent_option")
+FINDING = ("find_package", "find_dependency")
+
 SCOPES = frozenset({"PRIVATE", "PUBLIC", "INTERFACE"})
 
 # Helpers of other packages follow CMake's naming: `pybind11_add_module`, `cuda_add_library`, `add_llvm_executable`.
