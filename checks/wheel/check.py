@@ -59,7 +59,7 @@ def check_wheels(
             reason = "the base has no wheel of the same project, Python and platform"
             reports.append(Report(unchecked=(Unchecked(f"what changed in {wheel.filename}", reason, blocking=False),)))
     reports.append(run_once(Input.WHEEL_SET, WheelSet(scan, head, base, inspections, expected)))
-    return replace(merge(reports), deep=_deep_work(scan) if deep and modelled else ())
+    return merge([Report(deep=_deep_work(scan) if deep and modelled else ()), *reports])
 
 
 def _judge(scan: Scan, ours: list[Inspection], theirs: list[Inspection]) -> Report:

@@ -47,6 +47,12 @@ def check(inspection: Inspection) -> Iterator[Finding]:
             )
 
 
+def coverage(inspection: Inspection) -> Iterator[str]:
+    signatures = (binary.signature for binary in inspection.installation.binaries)
+    if inspection.wheel.deep and any(one in (Signature.VALID, Signature.STALE) for one in signatures):
+        yield "compared every signed page with its code signature"
+
+
 def _alignment(binary: Binary, platform: Platform) -> Iterator[_Fault]:
     page = _LARGEST_PAGE.get(binary.architecture, _SMALLEST_PAGE)
     # The kernel maps a program, and does not mind the segment's own alignment.
