@@ -7,18 +7,15 @@ from contextlib import suppress
 from packaging.requirements import InvalidRequirement, Requirement
 
 _MAX_REQUIREMENT_LENGTH = 4096
+# An indented line continues the one before.
+_REQUIRES_DIST = re.compile(rb"^requires-dist:(.*+(?:\n[ \t].*+)*+)", re.IGNORECASE | re.MULTILINE)
 
 
 def requires_dist(metadata: bytes) -> tuple[str, ...]:
     """Every Requires-Dist line, whatever its marker."""
     headers = re.split(rb"\r?\n\r?\n", metadata, maxsplit=1)[0]
-    # The email parser is slow to import, and slow on a long description or licence.
-    if b"requires-dist" not in headers.lower():
-        return ()
-    from packaging.metadata import parse_email
-
-    lines = parse_email(headers.decode(errors="backslashreplace"))[0].get("requires_dist", ())
-    return tuple(" ".join(line.split()) for line in lines)
+    # The email parser takes longer to import than a small wheel takes to check.
+    return tuple(" ".join(line.decode(errors="backslashreplace").split()) for line in _REQUIRES_DIST.findall(headers))
 
 
 def parse_requirements(lines: Iterable[str]) -> tuple[Requirement, ...]:

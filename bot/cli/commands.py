@@ -3,6 +3,7 @@
 import atexit
 import gc
 import os
+import sys
 from argparse import Namespace
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -25,6 +26,8 @@ def wheel(options: Namespace) -> int:
     # A short run makes little garbage, and looking for it as often as usual would be a tenth of the time.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    # A thread that inflates needs the interpreter lock after each block, and would wait longer for it than it worked.
+    sys.setswitchinterval(0.0002)
     from checks.wheel.check import check_wheels
 
     config = _given_config(options) or find_config(

@@ -5,6 +5,7 @@ from typing import Self
 
 from isal import isal_zlib
 from msgspec import Struct
+from stringzilla import find
 
 
 class Names(Struct, frozen=True, array_like=True):
@@ -35,7 +36,7 @@ class Names(Struct, frozen=True, array_like=True):
             block = isal_zlib.decompress(packed) + b"\0"
             for word in words:
                 end = 0
-                while (hit := block.find(word.encode(), end)) >= 0 and end < len(block):
+                while (hit := find(block, word.encode(), end)) >= 0 and end < len(block):
                     start, end = block.rfind(b"\0", 0, hit) + 1, block.index(b"\0", hit) + 1
                     found[text(block[start : end - 1])] = None
         return list(found)

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from functools import partial
 
+from stringzilla import contains
+
 from checks.platform import System
 from checks.wheel.binary import Binary, Kind
 from checks.wheel.facts import PythonCode
@@ -46,6 +48,6 @@ def _names_in(archive: Archive, members: Sequence[Member], names: list[str]) -> 
         tail = b""
         for block in archive.blocks(member):
             data = tail + block
-            found.update(name for name in names if name not in found and "." in name and name.encode() in data)
+            found.update(name for name in names if name not in found and "." in name and contains(data, name.encode()))
             tail = block[-_OVERLAP:]
     return found

@@ -57,10 +57,12 @@ class ImportGraph:
         """For each module that is absent or native, the files that seem to import it."""
         modules, importers = self._modules, defaultdict(set)
         natives = {name for name, path in modules.paths.items() if is_native(path)}
+        # Most lines stand in many files.
+        is_private = cache(lambda line: _PRIVATE.search(line[1]) or _PRIVATE.search(line[2]))
         for path, lines in sorted(self._sources.lines.items()):
             if self._sources.is_partial and not path.endswith("/__init__.py") and path not in self._reach():
                 # The rest of a large package is asked only about private modules, as most extension modules are.
-                lines = [line for line in lines if _PRIVATE.search(line[1]) or _PRIVATE.search(line[2])]
+                lines = list(filter(is_private, lines))
             for request in (request for line in lines for request in self._sources.requests(path, line)):
                 for target in self._targets(*request):
                     if target in natives or target not in modules:

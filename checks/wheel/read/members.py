@@ -33,7 +33,7 @@ class MemberFacts(Struct, frozen=True):
     binaries: tuple[Binary, ...] = ()
     is_placeholder: bool = False
     problem: str = ""
-    # The content of a Python file.
+    # The content of a Python file, or of a `.pth` file, which may hold code too.
     source: bytes | None = None
 
 
@@ -56,7 +56,7 @@ def _examine(archive: Archive, member: Member, deep: bool) -> MemberFacts | None
     path = member.filename
     if is_small(member):
         content = archive.content(member)
-        if path.endswith(".py"):
+        if path.endswith((".py", ".pth")):
             return MemberFacts(path, source=content)
         if not content.startswith(_MAGIC):
             return _examine_data(member, content)

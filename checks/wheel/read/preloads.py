@@ -2,9 +2,11 @@
 
 import posixpath
 import re
+from collections.abc import Callable, Collection
 from fnmatch import fnmatchcase
 
 from msgspec.structs import replace
+from stringzilla import contains
 
 from checks.wheel.binary import Format
 from checks.wheel.facts import Wheel
@@ -12,31 +14,35 @@ from checks.wheel.filenames import stem
 from checks.wheel.load.exporters import is_pythons
 from checks.wheel.load.installation import Installation
 from checks.wheel.loading import Loading
-from checks.wheel.read.archive import Archive
 from checks.wheel.tags import parse_filename
 
 # The system's loaders, and the usual names of a project's own wrappers around them.
 _WRAPPER = re.compile(rb"load_(?:lib|shared|dll|dylib|native)")
+_WORDS = (b"DLL", b"dlopen", b"LoadLibrary", b"RTLD_GLOBAL", b"ll_directory", b"DllDirectory", b'["PATH"]', b"['PATH']")
 _LOADER_CALL = re.compile(rb"(?:CDLL|PyDLL|WinDLL|LoadLibrary|dlopen|%s)\w{0,40}\s{0,9}\(" % _WRAPPER.pattern)
 _ADDS_FOLDER = re.compile(rb"""add_dll_directory|(?:Add|Set)DllDirectory|environ\[["']PATH["']\]\s{0,9}\+?=[^=]""")
 _DELVEWHEEL_PATCH = re.compile(rb"# start delvewheel patch.{0,4000}?# end delvewheel patch", re.DOTALL)
-_COMMENT_LINE = re.compile(rb"^[ \t]*#.*", re.MULTILINE)
+_COMMENT_LINE = re.compile(rb"\n[ \t]*+#.*")
 # No spaces, which leaves out messages and docstrings.
 _PATH_LITERAL = re.compile(rb"""(["'])([\w./\\{}*+-]{3,300})\1""")
 _PATTERNS_AT_MOST = 500
-# A larger Python file is generated data.
-_SOURCE_BYTES = 4 << 20
 
 
-def with_loading(archive: Archive, wheel: Wheel) -> Wheel:
-    """Searching the Python files takes as long as inflating them, so it is done only where it can matter."""
-    if not (_has_open_imports(wheel) or _misses_a_shipped_file(wheel)):
+def may_load(source: bytes) -> bool:
+    """Plain searches that rule out nearly all of a wheel's Python files."""
+    for word in _WORDS:
+        if contains(source, word):
+            return True
+    return contains(source, b"load_") and _WRAPPER.search(source) is not None
+
+
+def with_loading(wheel: Wheel, scripts: Collection[str], content: Callable[[str], bytes]) -> Wheel:
+    """`scripts` are the files that `may_load`. Their strings are weak evidence, taken only where a load needs it."""
+    if not (scripts and (_has_open_imports(wheel) or _misses_a_shipped_file(wheel))):
         return wheel
     search = _Search(has_dlls=any(binary.format is Format.PE for binary in wheel.binaries))
-    for member in sorted(archive.members, key=lambda member: member.filename):
-        is_source = member.filename.endswith((".py", ".pth")) and member.file_size <= _SOURCE_BYTES
-        if is_source and member.filename not in wheel.damaged:
-            search.add(member.filename, archive.content(member))
+    for path in sorted(scripts):
+        search.add(path, content(path))
     return replace(wheel, preloads=search.preloads(wheel), loading=search.loading(wheel))
 
 
@@ -60,14 +66,9 @@ class _Search:
         self._dll_script = ""
 
     def add(self, path: str, source: bytes) -> None:
-        # Plain searches first: this runs over every Python file of the wheel.
-        may_load = b"DLL" in source or b"dlopen" in source or b"LoadLibrary" in source or _WRAPPER.search(source)
-        may_add = self._has_dlls and (b"dll_directory" in source or b"DllDirectory" in source or b"PATH" in source)
-        if not (may_load or may_add or b"RTLD_GLOBAL" in source):
-            return
-        code = _COMMENT_LINE.sub(b"", source)
+        code = _without_comments(source)
         self._is_global = self._is_global or b"RTLD_GLOBAL" in code or b"setdlopenflags" in code
-        loads, adds = _LOADER_CALL.search(code), may_add and _ADDS_FOLDER.search(code)
+        loads, adds = _LOADER_CALL.search(code), self._has_dlls and _ADDS_FOLDER.search(code)
         if not (loads or adds):
             return
         literals = [literal.decode().replace("\\", "/") for _, literal in _PATH_LITERAL.findall(code)]
@@ -75,8 +76,8 @@ class _Search:
             self._loaded.setdefault(re.sub(r"\{[^}]*\}", "*", stem(literal)), path)
         if adds:
             self._folder_names.update(part.lower() for literal in literals for part in literal.split("/"))
-        own = _COMMENT_LINE.sub(b"", _DELVEWHEEL_PATCH.sub(b"", source, count=1))
-        if self._has_dlls and (_ADDS_FOLDER.search(own) or _LOADER_CALL.search(own)):
+        own = _without_comments(_DELVEWHEEL_PATCH.sub(b"", source, count=1)) if self._has_dlls else b""
+        if _ADDS_FOLDER.search(own) or _LOADER_CALL.search(own):
             self._dll_script = self._dll_script or path
             self._folder_names.update([posixpath.basename(posixpath.dirname(path)).lower()] if adds else ())
 
@@ -95,6 +96,10 @@ class _Search:
             if script := scripts.get(name) or next((scripts[one] for one in patterns if _fits(name, one)), None):
                 found[binary.path] = script
         return found
+
+
+def _without_comments(source: bytes) -> bytes:
+    return _COMMENT_LINE.sub(b"\n", b"\n" + source)
 
 
 def _fits(name: str, pattern: str) -> bool:

@@ -1,8 +1,8 @@
 """One wheel into facts. Inflating releases the interpreter lock, so members are read by a few threads."""
 
 import os
-from collections.abc import Generator
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from collections.abc import Generator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from itertools import islice
 
@@ -14,14 +14,14 @@ from checks.wheel.facts import File, Files, Wheel
 from checks.wheel.filenames import looks_like_library
 from checks.wheel.limits import Unreadable
 from checks.wheel.modules import Modules
-from checks.wheel.read.archive import Archive, mode
+from checks.wheel.read.archive import Archive, Member, mode
 from checks.wheel.read.code import read_code
 from checks.wheel.read.entry_points import locate
 from checks.wheel.read.flaws import find_flaws
 from checks.wheel.read.imports import ImportGraph
 from checks.wheel.read.members import MemberFacts, examine, is_small
 from checks.wheel.read.metadata import read_metadata, wheel_files
-from checks.wheel.read.preloads import with_loading
+from checks.wheel.read.preloads import may_load, with_loading
 from checks.wheel.read.sources import Sources
 from checks.wheel.tags import WheelName, parse_filename
 
@@ -39,13 +39,16 @@ def read_wheel(archive: Archive, filename: str, *, deep: bool, progress: Progres
     folders = tuple(sorted({member.filename.rpartition("/")[0] for member in archive.members}))
     modules = Modules((member.filename for member in archive.members), folders)
     sources = Sources(archive, modules, deep=deep)
-    found = []
-    with closing(_examine_all(archive, f"Reading {filename}", deep, progress)) as members:
-        for member in filter(None, islice(members, sum(map(is_small, archive.members)))):
+    found, scripts = [], []
+    small = [member for member in archive.members if is_small(member)]
+    with closing(_examine_all(archive, small, f"Reading {filename}", deep, progress)) as members:
+        for member in filter(None, islice(members, len(small))):
             if member.source is None:
                 found.append(member)
             else:
                 sources.add(member.path, member.source)
+                if may_load(member.source):
+                    scripts.append(member.path)
         # The large members are still being inflated.
         graph = ImportGraph(sources, modules, metadata.entry_points)
         flaws = tuple(find_flaws(archive, name, metadata, deep=deep))
@@ -74,7 +77,7 @@ def read_wheel(archive: Archive, filename: str, *, deep: bool, progress: Progres
         flaws=() if damaged else flaws,
         deep=deep,
     )
-    wheel = with_loading(archive, wheel)
+    wheel = with_loading(wheel, scripts, sources.content)
     return wheel, unread_members(wheel)
 
 
@@ -109,24 +112,27 @@ def _check_spelling(archive: Archive, name: WheelName) -> None:
 
 
 def _examine_all(
-    archive: Archive, task: str, deep: bool, progress: Progress
+    archive: Archive, small: Sequence[Member], task: str, deep: bool, progress: Progress
 ) -> Generator[MemberFacts | None, None, None]:
-    """Small members come first. They hold the interpreter lock, so one thread reads them while others inflate."""
-    small = [member for member in archive.members if is_small(member)]
+    """Small members come first. They hold the interpreter lock, so this thread reads them while others inflate."""
     # The largest first, since one huge library usually decides the wall time.
-    large = sorted((member for member in archive.members if not is_small(member)), key=lambda one: -one.file_size)
+    large = sorted(set(archive.members).difference(small), key=lambda member: -member.file_size)
     done, total = 0, sum(member.file_size for member in archive.members)
-    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _THREADS_AT_MOST))
+    # This thread usually has the most to do, so it keeps a core to itself.
+    pool = ThreadPoolExecutor(max(min(os.cpu_count() or 1, _THREADS_AT_MOST) - 1, 1))
     try:
-        sizes = {pool.submit(examine, archive, member, deep=deep): member.file_size for member in large}
-        for count, member in enumerate(small):
-            if count % _SMALL_MEMBERS_PER_UPDATE == 0:
+        futures = {member: pool.submit(examine, archive, member, deep=deep) for member in large}
+        for count, member in enumerate((*small, *large)):
+            if member in futures and not futures[member].cancel():
+                continue
+            if futures.pop(member, None) or count % _SMALL_MEMBERS_PER_UPDATE == 0:
                 progress(task, done, total)
             yield examine(archive, member, deep=deep)
             done += member.file_size
-        for future in as_completed(sizes):
+        for member, future in reversed(futures.items()):
             yield future.result()
-            done += sizes[future]
+            done += member.file_size
             progress(task, done, total)
+        progress(task, total, total)
     finally:
         pool.shutdown(cancel_futures=True)

@@ -6,6 +6,8 @@ from codecs import BOM_UTF8
 from functools import cache, lru_cache
 from typing import NamedTuple
 
+from stringzilla import contains, rfind
+
 from checks.wheel.facts import Guard
 from checks.wheel.limits import MIB
 from checks.wheel.modules import Modules, is_auxiliary
@@ -81,7 +83,7 @@ class Sources:
             lines = self.lines[path] = _STATEMENT.findall(code)
             self._statements_left -= len(lines)
             self._bytes_left -= sum([len(line[2]) for line in lines])
-        finds_files = (b"__file__" in source or b"resources" in source) and not is_auxiliary(path)
+        finds_files = (contains(source, b"__file__") or contains(source, b"resources")) and not is_auxiliary(path)
         if finds_files and len(self.named) < _MAX_LITERALS:
             self.named.update({name: path for name in file_names(source) if name not in self.named})
             self.calls_chmod |= b"chmod" in source
@@ -125,7 +127,7 @@ def _is_test(path: str) -> bool:
 
 def _with_imports(source: bytes) -> bytes:
     """The part that has them, after a line break. Finding the last is far quicker than trying each line."""
-    stop = source.find(b"\n\n\n", max(source.rfind(b"import "), 0))
+    stop = source.find(b"\n\n\n", max(rfind(source, b"import "), 0))
     return b"\n" + (source[:stop] if stop > 0 else source).removeprefix(BOM_UTF8)
 
 

@@ -4,6 +4,8 @@ import struct
 from collections import Counter
 from collections.abc import Sequence
 
+from stringzilla import find
+
 from checks.wheel import limits
 from checks.wheel.binary import GpuCode, GpuTarget
 
@@ -41,7 +43,7 @@ class FatBinaries:
         return GpuCode(tuple(found), is_damaged) if found or is_damaged else None
 
     def _header(self, offset: int, piece: bytes) -> bool:
-        at = piece.find(_START, max(self._next - offset, 0))
+        at = find(piece, _START, max(self._next - offset, 0))
         if at < 0 or at + _HEADER.size + _ENTRY.size > len(piece):
             return False
         self._start, self._next, self._targets = offset + at, offset + at + _HEADER.size, set()

@@ -2,6 +2,8 @@
 
 import re
 
+from stringzilla import find
+
 from checks.wheel import limits
 
 # Whether an extension knows NumPy 2's layout shows in the module that it asks for the C API.
@@ -13,8 +15,8 @@ class NumpyModules:
         self._found: set[bytes] = set()
 
     def __call__(self, _offset: int, piece: bytes) -> None:
-        # `find` is several times as fast as a pattern, and most pieces have no hit.
-        if (first := piece.find(b"numpy.")) >= 0:
+        # `find` is many times as fast as a pattern, and most pieces have no hit.
+        if (first := find(piece, b"numpy.")) >= 0:
             self._found.update(_NUMPY.findall(piece, first))
 
     def names(self) -> tuple[str, ...]:
@@ -30,5 +32,5 @@ class Occurrences:
 
     def __call__(self, offset: int, piece: bytes) -> None:
         at = -1
-        while len(self.offsets) < limits.MAX_RECORDS and (at := piece.find(self._needle, at + 1)) >= 0:
+        while len(self.offsets) < limits.MAX_RECORDS and (at := find(piece, self._needle, at + 1)) >= 0:
             self.offsets.add(offset + at)

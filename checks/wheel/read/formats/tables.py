@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
+from stringzilla import find
+
 from checks.wheel import limits
 from checks.wheel.limits import Unreadable
 from checks.wheel.names import Names, text
@@ -41,7 +43,7 @@ def registry_like(image: Image, table: bytes, offsets: Iterable[int]) -> Names:
     starts, lowered, found = sorted(offsets), table.lower() + b"\0", set()
     for word in _REGISTRY_WORDS if starts else ():
         end = 0
-        while (hit := lowered.find(word, end)) >= 0:
+        while (hit := find(lowered, word, end)) >= 0:
             start, end = starts[bisect(starts, hit) - 1], lowered.index(0, hit)
             if 0 <= hit - start < limits.MAX_NAME_BYTES and lowered.find(0, start, hit) < 0:
                 found.add(start)
