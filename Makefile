@@ -8,8 +8,10 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 demo: .venv/runtime.stamp
 	@$(BIN)/wheeltapper demo
 
+# The tests start many interpreters, none of which should have to compile the project again.
 test: .venv/development.stamp node_modules/installed.stamp
-	$(BIN)/pytest -n auto $(ARGS)
+	@$(BIN)/python -m compileall -q bot checks handlers
+	$(BIN)/pytest -n auto --dist worksteal $(ARGS)
 
 lint: .venv/development.stamp
 	$(BIN)/ruff check .

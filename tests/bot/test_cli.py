@@ -49,7 +49,7 @@ def test_exit_status_follows_the_verdict(sound, faulty):
 
 @pytest.mark.parametrize("form", ["text", "markdown", "json", "sarif"])
 def test_every_format_names_the_file_and_the_cause_in_any_locale(faulty, form):
-    done = wheeltapper("wheel", faulty, "--offline", "--format", form, env={"PYTHONIOENCODING": "ascii"})
+    done = wheeltapper("wheel", faulty, "--offline", "--format", form, env={"PYTHONIOENCODING": "ascii"}, fresh=True)
     assert (done.returncode, done.stderr) == (1, "")
     assert EXTENSION in done.stdout
     assert "libgone.so.1" in done.stdout
@@ -100,7 +100,7 @@ def test_the_current_folder_s_config_applies(faulty, tmp_path):
 
 
 def test_the_patch_applies_and_ends_the_failure(renamed):
-    done = wheeltapper("cmake", "--base", "HEAD", "--patch", cwd=renamed.path)
+    done = wheeltapper("cmake", "--base", "HEAD", "--patch", cwd=renamed.path, fresh=True)
     assert done.returncode == 1
     renamed.git("apply", stdin=done.stdout.encode())
     assert wheeltapper("cmake", "--base", "HEAD", cwd=renamed.path).returncode == 0

@@ -3,12 +3,14 @@
 import shutil
 import subprocess
 import sys
-import venv
+import tomllib
 
 import pytest
 
 from checks.report.context import MARKER
 from tests.support.cli import ROOT, wheeltapper
+from tests.support.environments import environment_with
+from tests.support.forked import pip
 from tests.support.repos import Repo
 from tests.support.wheels import library, wheel
 
@@ -33,7 +35,7 @@ def test_the_demo_reviews_the_user_s_own_wheels_and_repository(tmp_path):
 def clone(tmp_path):
     """The project's present files, as a repository of their own."""
     for name in ("bot", "handlers", "checks"):
-        shutil.copytree(ROOT / name, tmp_path / "clone" / name)
+        shutil.copytree(ROOT / name, tmp_path / "clone" / name, ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
         shutil.copy(ROOT / name, tmp_path / "clone")
     repo = Repo(tmp_path / "clone")
@@ -41,27 +43,33 @@ def clone(tmp_path):
     return repo.path
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_installed_package_runs_the_sample_demo(tmp_path, clone, source):
-    package = f"git+{clone.as_uri()}"
-    if source == "wheel":
-        subprocess.run([sys.executable, "-m", "build", "--no-isolation", "-o", tmp_path, clone], check=True)
-        [package] = tmp_path.glob("*.whl")
-    venv.create(tmp_path / "env", with_pip=True)
-    scripts = tmp_path / "env" / "bin"
-    subprocess.run(
-        [scripts / "pip", "install", "-q", "--no-compile", "-c", ROOT / "requirements.txt", package], check=True
-    )
+@pytest.mark.uses_pip_index
+def test_an_installed_package_runs_the_sample_demo(tmp_path, clone, monkeypatch):
+    subprocess.run([sys.executable, "-m", "build", "--no-isolation", "-o", tmp_path, clone], check=True)
+    [built] = tmp_path.glob("*.whl")
+    declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    scripts = environment_with(tmp_path / "env", declared).parent
+    # The demo's processes then compile what they import once between them.
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
     # A project with packages named like ours.
     elsewhere = Repo(tmp_path / "elsewhere")
     elsewhere.write({f"{name}/__init__.py": "raise SystemExit('shadowed')" for name in ("bot", "checks", "handlers")})
 
-    done = subprocess.run([scripts / "wheeltapper", "demo"], cwd=elsewhere.path, capture_output=True, text=True)
+    def run_pip(*arguments):
+        done = pip("--python", scripts / "python", "--quiet", *arguments)
+        assert done.returncode == 0, done.stderr
 
-    assert done.returncode == 0, done.stderr
-    new, inherited = done.stdout.split("broken trunk")
-    assert "`executorch/extension/pybindings/data_loader." in new
-    assert "`examples/CMakeLists.txt:2`" in new
-    assert "`scripts/package.sh:3`" in new
-    assert "`executorch/extension/training/pybindings/_training_lib." in inherited
-    assert subprocess.check_output([scripts / "wheeltapper", "explain", "rpath"]).startswith(b"unreachable-library")
+    for package in (built, f"git+{clone.as_uri()}"):
+        run_pip("install", "--no-compile", "-c", ROOT / "requirements.txt", package)
+
+        done = subprocess.run([scripts / "wheeltapper", "demo"], cwd=elsewhere.path, capture_output=True, text=True)
+
+        assert done.returncode == 0, done.stderr
+        new, inherited = done.stdout.split("broken trunk")
+        assert "`executorch/extension/pybindings/data_loader." in new
+        assert "`examples/CMakeLists.txt:2`" in new
+        assert "`scripts/package.sh:3`" in new
+        assert "`executorch/extension/training/pybindings/_training_lib." in inherited
+        explained = subprocess.check_output([scripts / "wheeltapper", "explain", "rpath"])
+        assert explained.startswith(b"unreachable-library")
+        run_pip("uninstall", "--yes", "wheeltapper")

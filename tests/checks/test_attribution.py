@@ -10,6 +10,7 @@ from checks.source.diff import Diff
 from checks.source.git import open_revisions
 from checks.wheel.batch import read_wheels
 from checks.wheel.check import check_wheels
+from tests.support.cmake_detection import with_known_compilers
 from tests.support.findings import finding
 from tests.support.repos import Repo
 from tests.support.wheels import KERNEL_TABLE, wheel
@@ -48,9 +49,10 @@ def attributed(folder, findings, head):
 )
 def test_a_finding_gets_its_target_and_the_line_that_caused_it(tmp_path, line, rule):
     def findings(repo):
-        subprocess.run(["cmake", "-S", repo.path, "-B", tmp_path / "out", "-DCMAKE_CXX_FLAGS=-fPIC"], check=True)
-        subprocess.run(["cmake", "--build", tmp_path / "out"], check=True)
-        built = {f"pkg/{path.name}": path.read_bytes() for path in (tmp_path / "out").glob("*.so")}
+        out = with_known_compilers(tmp_path / "out")
+        subprocess.run(["cmake", "-GNinja", "-S", repo.path, "-B", out, "-DCMAKE_CXX_FLAGS=-fPIC"], check=True)
+        subprocess.run(["cmake", "--build", out], check=True)
+        built = {f"pkg/{path.name}": path.read_bytes() for path in out.glob("*.so")}
         base = wheel(tmp_path / "base", {"pkg/libruntime.so": built["pkg/libruntime.so"]})
         head = wheel(tmp_path / "head", {name: data for name, data in built.items() if "helper" not in name})
         return check_wheels(read_wheels(head), read_wheels(base), Config()).findings

@@ -4,10 +4,11 @@ import functools
 import pytest
 
 from bot.demo.standin import StandIn
-from handlers.analysis import Analyzer
+from handlers.analysis import Analyzer, children
 from handlers.analysis.cache import DiskCache
 from handlers.github import client
 from tests.support import openapi
+from tests.support.analysis import shared_zygote
 from tests.support.bot import Bot
 from tests.support.projects import PROJECT, wheel_needing
 
@@ -25,7 +26,7 @@ def github():
 
 @pytest.fixture(scope="module")
 def _workshop(tmp_path_factory):
-    """Starting an analyzer takes a second, so a module's tests share one, and with it an event loop."""
+    """A module's tests share an analyzer, and with it an event loop."""
     with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
         analyzer = Analyzer(tmp_path_factory.mktemp("data"), offline=True)
         yield analyzer, runner
@@ -33,9 +34,15 @@ def _workshop(tmp_path_factory):
 
 
 @pytest.fixture
-def start_bot(github, _workshop, tmp_path_factory, monkeypatch):
-    """Each bot that this starts has empty caches."""
+def no_waiting(monkeypatch):
+    """Neither before a retry nor for an analyzer to start."""
     monkeypatch.setattr(client, "FIRST_PAUSE_SECONDS", 0.001)
+    monkeypatch.setattr(children, "_Zygote", shared_zygote)
+
+
+@pytest.fixture
+def start_bot(github, _workshop, tmp_path_factory, no_waiting):
+    """Each bot that this starts has empty caches."""
     analyzer, runner = _workshop
 
     def start(at=github):

@@ -14,7 +14,6 @@ from bot.demo.standin import Fault
 from checks.model import InputError
 from checks.report.context import MARKER
 from handlers.action import run_action
-from handlers.github import client
 from handlers.github.permissions import PERMISSIONS
 from tests.support.bot import conclusion, failures, headline
 from tests.support.cli import ROOT
@@ -26,9 +25,8 @@ RELAY = ROOT / "docs" / "wheeltapper-relay.yml"
 
 
 @pytest.fixture
-def variables(github, tmp_path, monkeypatch):
+def variables(github, tmp_path, no_waiting):
     """What a runner sets for a delivery."""
-    monkeypatch.setattr(client, "FIRST_PAUSE_SECONDS", 0.001)
 
     def for_event(delivery, **more):
         (tmp_path / "event.json").write_text(json.dumps(delivery.payload))

@@ -1,10 +1,14 @@
 """Source checks whose blobs come from a dict, and the processes that run them."""
 
+import atexit
 import hashlib
+from functools import cache
+from typing import ClassVar
 
 import psutil
 
 from checks.config import Config
+from handlers.analysis.children import _Zygote
 
 BASE = {"CMakeLists.txt": b"project(p C)\nadd_library(old STATIC a.c)\ntarget_link_libraries(app old)\n"}
 RENAMED = {"CMakeLists.txt": BASE["CMakeLists.txt"].replace(b"(old", b"(new")}
@@ -28,9 +32,26 @@ class SourceChange:
         return await workspace.check_source(*self.trees, Config(), tip=None, deep=False, fetch=fetch or self.fetch)
 
 
+class _SharedZygote(_Zygote):
+    pids: ClassVar = set()
+
+    def __init__(self):
+        super().__init__()
+        self.pids.add(self._process.pid)
+        atexit.register(super().close)
+
+    def close(self):
+        """It outlives each analyzer that uses it."""
+
+
+# A zygote takes over a second to start and keeps nothing of an analysis, so tests that are not about it share one.
+shared_zygote = cache(_SharedZygote)
+
+
 def analysis_processes(pid=None):
-    """The zygote of that process, or of this one, and then its children."""
-    zygotes = (child for child in psutil.Process(pid).children() if "handlers.analysis.zygote" in child.cmdline())
+    """The zygote of that process, or of this one, and then its children. The shared zygote is left out."""
+    children = (child for child in psutil.Process(pid).children() if child.pid not in _SharedZygote.pids)
+    zygotes = (child for child in children if "handlers.analysis.zygote" in child.cmdline())
     return [process for zygote in zygotes for process in (zygote, *zygote.children())]
 
 

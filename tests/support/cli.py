@@ -4,13 +4,17 @@ import json
 import os
 import subprocess
 import sys
-from pathlib import Path
 
-ROOT = Path(__file__).parents[2]
+from tests.support.forked import ROOT, run_module
+
+_IMPORTS = ("checks", "bot.cli", "handlers.action")
 
 
-def wheeltapper(*arguments, cwd=None, env=None):
+def wheeltapper(*arguments, cwd=None, env=None, fresh=False):
+    """Only a `fresh` interpreter reads Python's own variables, and shows that a command imports all that it needs."""
     environment = {**os.environ, "PYTHONPATH": str(ROOT), **(env or {})}
+    if not fresh:
+        return run_module("bot", _IMPORTS, arguments, cwd=cwd, env=environment)
     command = [sys.executable, "-P", "-m", "bot", *map(str, arguments)]
     return subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True, timeout=300)
 

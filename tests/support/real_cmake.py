@@ -6,6 +6,7 @@ import subprocess
 from checks.cmake.check import check_source
 from checks.config import Config
 from checks.source.git import open_revisions
+from tests.support.cmake_detection import with_known_compilers
 from tests.support.repos import Repo
 from tests.support.source_rules import cmake
 
@@ -37,7 +38,7 @@ class Edited:
         """The first step that fails, or None."""
         build = self.folder / "build"
         shutil.rmtree(build, ignore_errors=True)
-        configure = ("-S", source or self.repo.path, "-B", build, "-GNinja", "-DCMAKE_C_COMPILER_FORCED=ON", *options)
+        configure = ("-S", source or self.repo.path, "-B", with_known_compilers(build), "-GNinja", *options)
         install = ("--install", build, "--prefix", self.folder / "prefix")
         steps = {"configure": configure, "build": ("--build", build), "install": install}
         return next((step for step, arguments in steps.items() if cmake(*arguments).returncode), None)

@@ -20,7 +20,7 @@ class Repo:
 
     def git(self, *arguments, stdin=None):
         environment = {**os.environ, **_ENVIRONMENT}
-        command = ["git", "-C", str(self.path), *arguments]
+        command = ["git", "-c", "maintenance.auto=false", "-C", str(self.path), *arguments]
         done = subprocess.run(command, input=stdin, env=environment, stdout=subprocess.PIPE, check=True)
         return done.stdout.decode().strip()
 

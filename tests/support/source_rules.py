@@ -2,13 +2,13 @@
 
 import hashlib
 import re
-import shutil
 import subprocess
 from pathlib import Path
 
 from checks.cmake.check import check_source
 from checks.config import Config, Dependency
-from tests.support.tools import require
+from tests.support.cmake_detection import with_known_compilers
+from tests.support.tools import require_cmake
 
 HEADER = "cmake_minimum_required(VERSION 3.20)\nproject(demo C)\n"
 CPU_ONLY = Config(dependency=Dependency(cpu_only_torch=True))
@@ -51,7 +51,7 @@ def spelled_at(files, finding):
 
 
 def cmake(*arguments):
-    require(shutil.which("cmake") and shutil.which("ninja") and shutil.which("gcc"), "cmake, ninja or gcc")
+    require_cmake()
     return subprocess.run(["cmake", *map(str, arguments)], capture_output=True, text=True)
 
 
@@ -60,7 +60,7 @@ def configure(folder, files, *options):
         path = Path(folder, "source", name)
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text)
-    return cmake("-S", folder / "source", "-B", folder / "build", "-GNinja", *options)
+    return cmake("-S", folder / "source", "-B", with_known_compilers(folder / "build"), "-GNinja", *options)
 
 
 def build(folder, files, *options):

@@ -14,3 +14,8 @@ def require(present, what):
     if os.environ.get("CI"):
         pytest.fail(f"{what} is missing")
     pytest.skip(f"{what} is missing")
+
+
+def require_cmake():
+    for tool in ("cmake", "ninja", "cc", "c++"):
+        require(shutil.which(tool), tool)

@@ -3,14 +3,15 @@
 import hashlib
 import shutil
 import subprocess
+from functools import cache
 from textwrap import dedent
 
 from checks.cmake.check import check_source
 from checks.config import Config
 from checks.model import Severity, Status
 from checks.source.diff import Diff
+from tests.support.cmake_detection import with_known_compilers
 from tests.support.repos import Repo
-from tests.support.tools import require
 
 TOP = "cmake_minimum_required(VERSION 3.24)\nproject(demo C)\n"
 
@@ -62,18 +63,14 @@ def run(*command, cwd):
     return subprocess.run(command, cwd=cwd, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, timeout=120)
 
 
-def require_cmake():
-    for tool in ("cmake", "ninja", "cc"):
-        require(shutil.which(tool), tool)
-
-
+@cache
 def cmake_version():
     return tuple(map(int, run("cmake", "--version", cwd=".").stdout.split()[2].split(".")[:2]))
 
 
 def failing_phase(source, build, *options):
     """Configure, build and test for real. Gives the phase that fails, or None, and the output."""
-    done = run("cmake", "-G", "Ninja", "-S", source, "-B", build, "-DCMAKE_C_COMPILER_FORCED=ON", *options, cwd=source)
+    done = run("cmake", "-G", "Ninja", "-S", source, "-B", with_known_compilers(build), *options, cwd=source)
     if done.returncode:
         return "configure" if "Configuring incomplete" in done.stdout else "generate", done.stdout
     done = run("cmake", "--build", build, cwd=source)
@@ -94,9 +91,8 @@ def write(folder, files, patch=b""):
 
 def configure(folder, *options):
     """Configure for real, in a fresh build folder. Gives whether it worked, and the output."""
-    require_cmake()
     shutil.rmtree(folder / "build", ignore_errors=True)
-    done = run("cmake", "-G", "Ninja", "-B", "build", *options, cwd=folder)
+    done = run("cmake", "-G", "Ninja", "-B", with_known_compilers(folder / "build"), *options, cwd=folder)
     return done.returncode == 0, done.stdout
 
 

@@ -7,7 +7,8 @@ import pytest
 from checks.config import Config
 from checks.source.cmake.graph import Kind, Role
 from checks.source.diff import Diff
-from tests.checks.cmake.support import TOP, Tree, changed, graph_of, require_cmake, run
+from tests.checks.cmake.support import TOP, Tree, changed, graph_of, run
+from tests.support.tools import require_cmake
 
 # No branch here depends on the machine, so CMake must define exactly the same targets.
 SNIPPETS = {

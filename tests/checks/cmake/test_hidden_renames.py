@@ -6,9 +6,10 @@ from checks.cmake.check import check_source
 from checks.config import Config
 from checks.source.cmake.evaluation import projects
 from checks.triage import decide
-from tests.checks.cmake.support import TOP, Tree, changed, check, require_cmake, rows, run
+from tests.checks.cmake.support import TOP, Tree, changed, check, rows, run
 from tests.support.cli import json_report
 from tests.support.repos import Repo
+from tests.support.tools import require_cmake
 
 APP = "app/CMakeLists.txt"
 ROOT = TOP + "add_library({} STATIC a.c)\nadd_subdirectory(app)\n"

@@ -128,7 +128,7 @@ def works(folder, files):
         place = folder / str(number)
         options = [f"-D{name}={value}" for name, value in zip(names, values, strict=True)]
         if (
-            configure(place, files, "-DCMAKE_C_COMPILER_FORCED=ON", *options).returncode
+            configure(place, files, *options).returncode
             or cmake("--build", place / "build").returncode
             or cmake("--install", place / "build", "--prefix", place / "prefix").returncode
         ):

@@ -3,7 +3,8 @@
 import pytest
 
 from checks.source.cmake.builtins import builtins
-from tests.checks.cmake.support import check, cmake_version, configure, of_rule, require_cmake, run, write
+from tests.checks.cmake.support import check, cmake_version, configure, of_rule, run, write
+from tests.support.tools import require_cmake
 
 TOP = "cmake_minimum_required(VERSION {})\nproject(demo NONE)\n"
 OLD = TOP.format("3.10")

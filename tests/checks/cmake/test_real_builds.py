@@ -5,8 +5,9 @@ import pytest
 from checks.cmake.check import check_source
 from checks.config import Config
 from checks.source.git import open_revisions
-from tests.checks.cmake.support import TOP, cmake_version, failing_phase, renames, require_cmake, run
+from tests.checks.cmake.support import TOP, cmake_version, failing_phase, renames, run
 from tests.support.repos import Repo
+from tests.support.tools import require_cmake
 
 SOURCES = {
     "engine.c": "int answer(void) { return 42; }\n",

@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 
 import pytest
 from packaging.requirements import Requirement
@@ -10,6 +8,7 @@ from checks.index.model import Environment
 from checks.index.walk import missing_wheels
 from checks.model import Severity
 from checks.rules.dependency import missing_wheel_wording as wording
+from tests.support.forked import pip
 from tests.support.package_index import sdist
 from tests.support.wheels import wheel
 
@@ -40,9 +39,9 @@ class Packages:
         return [missing.chain for missing in walk.missing]
 
     def pip_finds_wheels(self, *requirements):
-        command = [sys.executable, "-m", "pip", "install", "--dry-run", "--quiet", "--report=-", "--target=unused"]
+        command = ["install", "--dry-run", "--quiet", "--report=-", "--target=unused"]
         command += ["--only-binary=:all:", "--python-version=3.14", "--platform=manylinux_2_28_aarch64"]
-        done = subprocess.run([*command, "--index-url", self.server.url, *requirements], capture_output=True)
+        done = pip(*command, "--index-url", self.server.url, *requirements)
         return done.returncode == 0 and bool(json.loads(done.stdout)["install"])
 
 

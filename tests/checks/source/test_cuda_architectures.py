@@ -31,8 +31,7 @@ def test_a_target_takes_the_value_of_the_moment(code, compiles):
 def test_real_builds_fail_where_the_rule_says(tmp_path, monkeypatch, code, compiles):
     monkeypatch.delenv("CUDAARCHS", raising=False)
     # Without CMake's trial builds, which take most of the time.
-    skipped = ["-DCMAKE_CUDA_COMPILER_FORCED=ON", "-DCMAKE_C_COMPILER_FORCED=ON"]
-    configured = configure(tmp_path, project(code, **{"k.cu": REDUCE}), *skipped)
+    configured = configure(tmp_path, project(code, **{"k.cu": REDUCE}), "-DCMAKE_CUDA_COMPILER_FORCED=ON")
     assert configured.returncode == 0, configured.stderr
     built = cmake("--build", tmp_path / "build")
     assert (built.returncode == 0, "__reduce_add_sync" in built.stdout) == (compiles, not compiles)

@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from tests.support.cli import json_report
+from tests.support.forked import pip
 from tests.support.package_index import sdist
 from tests.support.repos import Repo
 from tests.support.source_rules import build, cmake, configure, dynamic_entries, project
@@ -226,7 +227,7 @@ def test_a_requirement_of_a_requirement_has_no_wheel_for_a_new_python(review, tm
     assert (
         "`corpora 1.0` needs `columns 20.0`, which has no wheel for Python 3.14 on Linux aarch64" in finding["message"]
     )
-    pip = [sys.executable, "-m", "pip", "--isolated", "download", "--no-index", "-f", links, "-d", tmp_path / "got"]
+    download = ["--isolated", "download", "--no-index", "-f", links, "-d", tmp_path / "got"]
     for machine, has_wheels in (("x86_64", True), ("aarch64", False)):
         target = ["--only-binary=:all:", "--python-version=3.14", f"--platform=manylinux2014_{machine}"]
-        assert (subprocess.run([*pip, *target, "corpora"], capture_output=True).returncode == 0) is has_wheels
+        assert (pip(*download, *target, "corpora").returncode == 0) is has_wheels

@@ -1,4 +1,3 @@
-import os
 from itertools import count
 
 import pytest
@@ -27,9 +26,8 @@ def judge(make):
 
 
 @pytest.fixture
-def published(tmp_path, monkeypatch):
+def published(tmp_path):
     """Put a wheel on a loopback index, if members are given, and open that index afresh."""
-    monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
     with serve_index(tmp_path / "published") as server:
 
         def publish(members=None, name="dep", **options):

@@ -1,7 +1,5 @@
 """Wheels that a browser renamed, and members whose names are not plain paths."""
 
-import subprocess
-import sys
 import zipfile
 
 import pytest
@@ -9,6 +7,7 @@ import pytest
 from checks.index.environment import Environment
 from checks.triage import decide
 from tests.checks.wheel.support import EXTENSION, WINDOWS_EXTENSION, brief, check, dll, elf, statuses
+from tests.support.forked import pip
 
 
 @pytest.mark.parametrize(
@@ -51,9 +50,9 @@ def respell(path, spell, prefix):
 )
 def test_odd_member_names_are_judged_as_pip_treats_them(make, tmp_path, spell, prefix, installed, reason):
     path = respell(make({"pkg/a.py": ""}, python="py3-none", platform="any"), spell, prefix)
-    options = ["--no-index", "--disable-pip-version-check", "--no-compile", "--target", tmp_path / "site"]
-    pip = subprocess.run([sys.executable, "-m", "pip", "install", *options, path], capture_output=True, text=True)
-    assert (tmp_path / "site" / installed).exists() if installed else ".dist-info directory not found" in pip.stderr
+    options = ["--no-index", "--no-compile", "--target", tmp_path / "site"]
+    done = pip("install", *options, path)
+    assert (tmp_path / "site" / installed).exists() if installed else ".dist-info directory not found" in done.stderr
     assert [reason in item.reason for item in check(path).unchecked] == ([True] if reason else [])
 
 

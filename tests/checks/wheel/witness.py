@@ -1,7 +1,5 @@
 """The real pip and the real interpreter, as witnesses of what a wheel does for its users."""
 
-import atexit
-import json
 import subprocess
 import sys
 import sysconfig
@@ -10,21 +8,12 @@ from functools import cache
 from pathlib import Path
 
 from tests.checks.wheel.support import elf
+from tests.support.forked import pip
 from tests.support.tools import require
 
 VERSION = "{}{}".format(*sys.version_info)
 THIS_PYTHON = f"cp{VERSION}-cp{VERSION}"
 SUFFIX = sysconfig.get_config_var("EXT_SUFFIX")
-# pip takes ten times as long to start as to install a small wheel, so it starts once and forks for each.
-_PIP_SERVER = """
-import json, os, sys
-import pip._internal.commands.install, pip._internal.resolution.resolvelib.resolver
-from pip._internal.cli.main import main
-for line in sys.stdin:
-    if not os.fork():
-        os._exit(main(json.loads(line)))
-    print(os.wait()[1], flush=True)
-"""
 
 
 @cache
@@ -47,18 +36,8 @@ def module(name, extra=""):
 def install(wheel):
     """The folder into which pip installed it, or None if pip refuses."""
     target = Path(tempfile.mkdtemp(dir=wheel.parent))
-    options = ["--isolated", "--no-index", "--no-deps", "--no-compile", "--disable-pip-version-check", "-qqq"]
-    pip = _pip()
-    print(json.dumps(["install", *options, "--target", str(target), str(wheel)]), file=pip.stdin, flush=True)
-    return target if int(pip.stdout.readline()) == 0 else None
-
-
-@cache
-def _pip():
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    pip = subprocess.Popen([sys.executable, "-c", _PIP_SERVER], **pipes, text=True)
-    atexit.register(pip.communicate)
-    return pip
+    options = ["--isolated", "--no-index", "--no-deps", "--no-compile", "-qqq"]
+    return target if pip("install", *options, "--target", target, wheel).returncode == 0 else None
 
 
 def imports(wheel, name="pkg"):
