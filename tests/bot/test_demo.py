@@ -1,5 +1,6 @@
 """The demo, from the checkout and from an installed package."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -70,6 +71,7 @@ def test_an_installed_package_runs_the_sample_demo(tmp_path, clone, monkeypatch)
         assert "`examples/CMakeLists.txt:2`" in new
         assert "`scripts/package.sh:3`" in new
         assert "`executorch/extension/training/pybindings/_training_lib." in inherited
+        assert len(re.sub(r"</summary>.*?</details>", "", done.stdout, flags=re.S).split()) < 220
         explained = subprocess.check_output([scripts / "wheeltapper", "explain", "rpath"])
         assert explained.startswith(b"unreachable-library")
         run_pip("uninstall", "--yes", "wheeltapper")
