@@ -4,7 +4,17 @@ import pytest
 
 from checks.index.client import open_index
 from checks.triage import decide
-from tests.checks.wheel.support import EXTENSION, MAC_EXTENSION, MACOS, WINDOWS_EXTENSION, brief, dll, elf, macho
+from tests.checks.wheel.support import (
+    EXTENSION,
+    MAC_EXTENSION,
+    MACOS,
+    WINDOWS_EXTENSION,
+    brief,
+    dll,
+    elf,
+    macho,
+    of_rule,
+)
 from tests.support.package_index import sdist, serve_index
 from tests.support.wheels import wheel
 
@@ -12,6 +22,7 @@ USER = (
     'namespace acme { int middle(); } extern "C" int PyLong_Check(); extern "C" __attribute__((weak)) int acme_maybe();'
     "int use() { return acme::middle() + PyLong_Check() + acme_maybe(); }"
 )
+LOOSE_PIN = ("loose-abi-pin", "warning", "acme")
 
 
 @pytest.fixture
@@ -34,8 +45,10 @@ def index_of(server, budget=10**8):
 def test_imports_are_compared_with_the_oldest_and_the_newest_version(judge, served, allowed, lacking):
     members = {EXTENSION: elf(USER, needs="libacme.so")}
     report = judge(members, requires=[f"acme{allowed}"], deep=True, index=index_of(served))
-    assert brief(report) == [("missing-symbol", "error", f"acme {version}") for version in lacking]
-    assert all("a symbol that this file imports: `acme::middle()`" in finding.message for finding in report.findings)
+    unbounded = [LOOSE_PIN] * (allowed in (">=2", ""))
+    assert brief(report) == unbounded + [("missing-symbol", "error", f"acme {version}") for version in lacking]
+    for finding in of_rule("missing-symbol", report):
+        assert "a symbol that this file imports: `acme::middle()`" in finding.message
     assert "compared imported symbols with acme" in report.deep[1]
     assert not report.unchecked
 
@@ -64,7 +77,7 @@ def test_mach_o_and_pe_imports_name_their_library(judge, served, has_it):
 def test_what_is_skipped_is_said(judge, served):
     members, options = {EXTENSION: elf(USER, needs="libacme.so", runpath="$ORIGIN/../acme")}, {"requires": ["acme"]}
     over_budget = judge(members, deep=True, index=index_of(served, budget=100), **options)
-    assert (over_budget.findings, decide(over_budget)) == ((), "incomplete")
+    assert (brief(over_budget), decide(over_budget)) == ([LOOSE_PIN], "incomplete")
     assert "budget" in over_budget.unchecked[0].reason
     offline = judge(members, deep=True, **options)
     assert any("package index" in item.reason for item in offline.unchecked)
