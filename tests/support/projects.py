@@ -1,6 +1,5 @@
 """A small CMake project, changes to it, and the wheels and job logs of its builds."""
 
-import functools
 from pathlib import Path
 
 from tests.support.wheels import library, wheel
@@ -19,14 +18,9 @@ DOCS_ONLY = {"README.md": "A fine project.\n"}
 CONFIG = ".github/wheeltapper.toml"
 
 
-@functools.cache
-def _library(needs):
-    return library(needs=needs)
-
-
 def wheel_needing(folder, *names, **tags):
     """A wheel with one error for each name: it needs a library of that name, which nothing provides."""
-    return wheel(Path(folder, "+".join(names) or "sound"), {"pkg/core.so": _library(names)}, **tags)
+    return wheel(Path(folder, "+".join(names) or "sound"), {"pkg/core.so": library(needs=names)}, **tags)
 
 
 def job_log(*lines):

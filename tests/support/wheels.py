@@ -8,26 +8,25 @@ import tempfile
 import zipfile
 from pathlib import Path
 
+from tests.support.binary_cache import compiled_once
+
 PLATFORM = "manylinux_2_28_x86_64"
 KERNEL_TABLE = "namespace executorch { namespace runtime { int register_kernels(int n) { return n; } } }"
 
 
+@compiled_once
 def library(source='extern "C" int answer() { return 42; }', *, needs=(), rpath=None, runpath=None, flags=()):
     """The bytes of a shared library, compiled from C++, that records the given names and search path."""
     with tempfile.TemporaryDirectory() as folder:
-
-        def link(name, text, *options):
-            command = ["gcc", "-shared", "-fPIC", "-o", name, "-xc++", "-", "-xnone", *options]
-            subprocess.run(command, input=text.encode(), cwd=folder, check=True)
-
         for index, name in enumerate(needs):
-            link(f"need{index}.so", "", f"-Wl,-soname,{name}")
+            Path(folder, f"need{index}.so").write_bytes(library("", flags=[f"-Wl,-soname,{name}"]))
         options = ["-Wl,--no-as-needed", *(f"need{index}.so" for index in range(len(needs))), "-Wl,--as-needed"]
         if rpath is not None:
             options += ["-Wl,--disable-new-dtags", "-Xlinker", f"-rpath={rpath}"]
         if runpath is not None:
             options += ["-Wl,--enable-new-dtags", "-Xlinker", f"-rpath={runpath}"]
-        link("out.so", source, *options, *flags)
+        command = ["gcc", "-shared", "-fPIC", "-o", "out.so", "-xc++", "-", "-xnone", *options, *flags]
+        subprocess.run(command, input=source.encode(), cwd=folder, check=True)
         return Path(folder, "out.so").read_bytes()
 
 

@@ -13,6 +13,7 @@ from checks.config_file import parse_config
 from checks.wheel.batch import join_batches, read_wheels
 from checks.wheel.check import check_wheels
 from tests.support import wheels
+from tests.support.binary_cache import compiled_once
 from tests.support.tools import require
 
 EXTENSION = "pkg/_C.cpython-311-x86_64-linux-gnu.so"
@@ -22,14 +23,13 @@ MACOS = "macosx_12_0_arm64"
 PLAIN = 'extern "C" int answer() { return 42; }'
 
 
-@cache
 def elf(source=PLAIN, *, needs="", soname=None, rpath=None, runpath=None, flags=""):
     """`needs` and `flags` are separated by spaces."""
     options = [*flags.split(), *([f"-Wl,-soname,{soname}"] if soname else [])]
     return wheels.library(source, needs=needs.split(), rpath=rpath, runpath=runpath, flags=options)
 
 
-@cache
+@compiled_once
 def program(*, needs="", runpath=""):
     with tempfile.TemporaryDirectory() as folder:
         for name in needs.split():
@@ -40,7 +40,7 @@ def program(*, needs="", runpath=""):
         return Path(folder, "out").read_bytes()
 
 
-@cache
+@compiled_once
 def cross_elf(triple, source=PLAIN, *, needs="", flags=""):
     with tempfile.TemporaryDirectory() as folder:
         _compile(folder, triple, "", "empty.o")
@@ -51,7 +51,7 @@ def cross_elf(triple, source=PLAIN, *, needs="", flags=""):
         return Path(folder, "out").read_bytes()
 
 
-@cache
+@compiled_once
 def macho(
     source=PLAIN,
     *,
@@ -88,7 +88,7 @@ def universal(*slices):
     return header.ljust(alignment, b"\0") + body
 
 
-@cache
+@compiled_once
 def dll(
     source="__declspec(dllexport) int answer() { return 42; }", *, needs="", delayed="", machine="x86_64", flags=""
 ):
@@ -132,8 +132,14 @@ def statuses(report):
 
 
 def _compile(folder, triple, source, output):
+    Path(folder, output).write_bytes(_object(triple, source))
+
+
+@compiled_once
+def _object(triple, source):
     position = [] if "windows" in triple else ["-fPIC"]
-    _run(folder, _tool("clang"), "-target", triple, *position, "-w", "-c", "-xc++", "-", "-o", output, text=source)
+    command = [_tool("clang"), "-target", triple, *position, "-w", "-c", "-xc++", "-", "-o", "-"]
+    return subprocess.check_output(command, input=source.encode())
 
 
 def _run(folder, *command, text=""):
