@@ -10,7 +10,7 @@ from msgspec import Struct, msgpack
 
 from checks.wheel.binary import Binary, Kind
 from checks.wheel.loading import Loading
-from checks.wheel.names import Names
+from checks.wheel.names import Names, deflate
 
 _SCRIPT = re.compile(r"[^/]+\.data/(?:scripts|data/(?:bin|Scripts))/([^/]+)")
 
@@ -32,7 +32,7 @@ class Files(Struct, frozen=True, array_like=True):
 
     @classmethod
     def pack(cls, files: Iterable[File]) -> Self:
-        return cls(isal_zlib.compress(msgpack.encode(list(files)), 1))
+        return cls(deflate(msgpack.encode(list(files))))
 
     def __iter__(self) -> Iterator[File]:
         return iter(msgpack.decode(isal_zlib.decompress(self.packed), type=list[File]))

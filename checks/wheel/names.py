@@ -14,7 +14,7 @@ class Names(Struct, frozen=True, array_like=True):
 
     @classmethod
     def pack(cls, blocks: Iterable[bytes]) -> Self:
-        return cls(tuple(isal_zlib.compress(block, 1) for block in blocks if block))
+        return cls(tuple(deflate(block) for block in blocks if block))
 
     def __bool__(self) -> bool:
         return bool(self.blocks)
@@ -40,6 +40,11 @@ class Names(Struct, frozen=True, array_like=True):
                     start, end = block.rfind(b"\0", 0, hit) + 1, block.index(b"\0", hit) + 1
                     found[text(block[start : end - 1])] = None
         return list(found)
+
+
+def deflate(data: bytes) -> bytes:
+    # Facts are compared, and at higher levels ISA-L gives different bytes in different threads.
+    return isal_zlib.compress(data, 0)
 
 
 def text(raw: bytes) -> str:
