@@ -40,6 +40,8 @@ class ImportGraph:
         tops = [name for name in modules.paths if modules.is_top_level(name) and not is_auxiliary(name)]
         self._roots = [*sorted(tops), *scripts]
         self._routes: dict[str, Step | None] | None = None
+        # The first file of each route that has been proven, so that no route is followed twice.
+        self._starts: dict[str, str] = {}
         self._refuted: set[Step] = set()
         self._importers = self._find_importers()
 
@@ -188,11 +190,12 @@ class ImportGraph:
     def _root_of(self, path: str) -> str:
         """The top-level package or script's module that cannot be imported without that file, if there is one."""
         for _ in range(_CHAINS_TRIED):
-            routes, file = self._reach(), path
-            while (step := routes.get(file)) and self._needs(*step):
-                file = step[0]
+            routes, chain = self._reach(), [path]
+            while (step := routes.get(chain[-1])) and self._needs(*step):
+                chain.append(self._starts.get(chain[-1], step[0]))
             if not step:
-                return module_name(file) if file in routes else ""
+                self._starts |= dict.fromkeys(chain, chain[-1])
+                return module_name(chain[-1]) if chain[-1] in routes else ""
             self._refuted.add(step)
-            self._routes = None
+            self._routes, self._starts = None, {}
         return ""
