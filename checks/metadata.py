@@ -11,11 +11,15 @@ _MAX_REQUIREMENT_LENGTH = 4096
 _REQUIRES_DIST = re.compile(rb"^requires-dist:(.*+(?:\n[ \t].*+)*+)", re.IGNORECASE | re.MULTILINE)
 
 
+def headers(metadata: bytes) -> bytes:
+    """What precedes the description. The email parser takes longer to import than a small wheel takes to read."""
+    return re.split(rb"\r?\n\r?\n", metadata, maxsplit=1)[0]
+
+
 def requires_dist(metadata: bytes) -> tuple[str, ...]:
     """Every Requires-Dist line, whatever its marker."""
-    headers = re.split(rb"\r?\n\r?\n", metadata, maxsplit=1)[0]
-    # The email parser takes longer to import than a small wheel takes to check.
-    return tuple(" ".join(line.decode(errors="backslashreplace").split()) for line in _REQUIRES_DIST.findall(headers))
+    lines = _REQUIRES_DIST.findall(headers(metadata))
+    return tuple(" ".join(line.decode(errors="backslashreplace").split()) for line in lines)
 
 
 def parse_requirements(lines: Iterable[str]) -> tuple[Requirement, ...]:

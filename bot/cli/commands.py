@@ -24,7 +24,7 @@ Command = Callable[[Namespace], int]
 
 def wheel(options: Namespace) -> int:
     # A short run makes little garbage, and looking for it as often as usual would be a tenth of the time.
-    gc.set_threshold(50_000)
+    gc.set_threshold(250_000)
     atexit.register(gc.freeze)
     # A thread that inflates needs the interpreter lock after each block, and would wait longer for it than it worked.
     sys.setswitchinterval(0.0002)

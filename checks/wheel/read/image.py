@@ -9,6 +9,7 @@ from checks.wheel.read.archive import BLOCK
 
 CACHED_BYTES = 8 * limits.MIB
 _KEPT_BLOCKS = CACHED_BYTES // BLOCK
+_HELD_BLOCKS = 4
 _MAX_PASSES = 8
 _OVERLAP = 64
 
@@ -30,6 +31,8 @@ class Image:
         self._ahead = _Cursor(_passing(open_blocks(), self._streams))
         self._behind: _Cursor | None = None
         self._cache: OrderedDict[int, bytes] = OrderedDict()
+        # Blocks that will be needed after they have left the cache. None until they leave it.
+        self._held: dict[int, bytes | None] = {}
         self._blocks_left = _MAX_PASSES * (size // BLOCK + 1)
         # Tables may overlap and names may share their bytes, so a small file could ask for any amount of work.
         self._bytes_left = _MAX_PASSES * size + BLOCK
@@ -66,6 +69,11 @@ class Image:
         for piece in self.pieces(offset, min(stream.end, self._ahead.position * BLOCK) - offset):
             stream.feed(piece)
 
+    def hold(self, offset: int) -> None:
+        """Keep the block at that offset for a later read, unless a few are kept already."""
+        if len(self._held) < _HELD_BLOCKS:
+            self._held.setdefault(offset // BLOCK)
+
     def finish_streams(self) -> None:
         last = (max((stream.end for stream in self._streams), default=0) - 1) // BLOCK
         if last >= self._ahead.position:
@@ -98,6 +106,8 @@ class Image:
         if index in self._cache:
             self._cache.move_to_end(index)
             return self._cache[index]
+        if held := self._held.get(index):
+            return held
         cursor = self._ahead
         if index < cursor.position:
             if self._behind is None or index < self._behind.position:
@@ -111,7 +121,9 @@ class Image:
             self._cache.move_to_end(cursor.position)
             cursor.position += 1
             if len(self._cache) > _KEPT_BLOCKS:
-                self._cache.popitem(last=False)
+                oldest, block = self._cache.popitem(last=False)
+                if oldest in self._held:
+                    self._held[oldest] = block
         return self._cache[index]
 
 

@@ -4,7 +4,7 @@ import re
 
 from msgspec import Struct
 
-from checks.metadata import requires_dist
+from checks.metadata import headers, requires_dist
 from checks.wheel import limits
 from checks.wheel.facts import EntryPoint
 from checks.wheel.limits import Unreadable, require_at_most
@@ -55,8 +55,7 @@ def read_metadata(archive: Archive) -> Metadata:
 
 
 def _fields(content: bytes) -> dict[str, str]:
-    headers = re.split(rb"\r?\n\r?\n", content, maxsplit=1)[0]
-    return {text(name).lower(): text(value).strip() for name, value in reversed(_FIELD.findall(headers))}
+    return {text(name).lower(): text(value).strip() for name, value in reversed(_FIELD.findall(headers(content)))}
 
 
 def _content(archive: Archive, member: Member) -> bytes:

@@ -4,14 +4,28 @@ import struct
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from elftools.elf.constants import P_FLAGS, VER_FLAGS
-from elftools.elf.enums import ENUM_D_TAG, ENUM_DT_FLAGS_1, ENUM_NOTE_N_TYPE, ENUM_SH_TYPE_BASE
 from msgspec.structs import replace
 
 from checks.wheel import limits
 from checks.wheel.binary import X86_BITS, Binary, Format, Imports, Kind, Needed
 from checks.wheel.limits import Unreadable, require_at_most
 from checks.wheel.names import Names
+from checks.wheel.read.formats.elf_codes import (
+    DF_1_PIE,
+    DYNAMIC_TAGS,
+    ET_DYN,
+    ET_EXEC,
+    NT_GNU_BUILD_ID,
+    NT_GNU_PROPERTY_TYPE_0,
+    PF_X,
+    PT_DYNAMIC,
+    PT_GNU_STACK,
+    PT_INTERP,
+    SHT_DYNSYM,
+    SHT_NOBITS,
+    SHT_SYMTAB,
+    VER_FLG_WEAK,
+)
 from checks.wheel.read.formats.elf_constants import Constants
 from checks.wheel.read.formats.elf_file import ElfFile, Segment
 from checks.wheel.read.formats.elf_startup import FastMath, constructors
@@ -27,31 +41,32 @@ _X86_ISA_NEEDED = 0xC0008002
 def read(image: Image, *, deep: bool) -> list[Binary]:
     """Empty for what no loader on a host would open: object files, debug information and device code."""
     file = ElfFile(image)
-    if file.header.e_type not in ("ET_DYN", "ET_EXEC") or file.architecture is None:
+    if file.header.e_type not in (ET_DYN, ET_EXEC) or file.architecture is None:
         return []
-    dynamic = file.segment("PT_DYNAMIC")
+    dynamic = file.segment(PT_DYNAMIC)
     if dynamic is not None and dynamic.size == 0:
         return []
     file.require_whole()
-    stack = file.segment("PT_GNU_STACK")
+    stack = file.segment(PT_GNU_STACK)
     binary = Binary(
         format=Format.ELF,
         architecture=file.architecture,
         kind=Kind.EXECUTABLE,
-        executable_stack=None if stack is None else bool(stack.flags & P_FLAGS.PF_X),
+        executable_stack=None if stack is None else bool(stack.flags & PF_X),
     )
-    if dynamic is None and file.header.e_type == "ET_DYN" and not file.header.e_entry:
+    if dynamic is None and file.header.e_type == ET_DYN and not file.header.e_entry:
         raise Unreadable("it is damaged: a shared library without a dynamic segment")
+    file.hold_section_names()
     constants, fast_math = Constants(file), FastMath(file, deep=deep)
     if dynamic is not None:
-        binary = _DynamicSegment(file, dynamic).describe(binary, has_interpreter=bool(file.segment("PT_INTERP")))
+        binary = _DynamicSegment(file, dynamic).describe(binary, has_interpreter=bool(file.segment(PT_INTERP)))
     notes = dict(file.notes())
     image.finish_streams()
-    stored = (one for one in file.sections if one.type != ENUM_SH_TYPE_BASE["SHT_NOBITS"] and one.size <= image.size)
+    stored = (one for one in file.sections if one.type != SHT_NOBITS and one.size <= image.size)
     binary = replace(
         binary,
-        build_id=notes.get(ENUM_NOTE_N_TYPE["NT_GNU_BUILD_ID"], b"").hex(),
-        isa_level=_isa_level(file, notes.get(ENUM_NOTE_N_TYPE["NT_GNU_PROPERTY_TYPE_0"], b"")),
+        build_id=notes.get(NT_GNU_BUILD_ID, b"").hex(),
+        isa_level=_isa_level(file, notes.get(NT_GNU_PROPERTY_TYPE_0, b"")),
         sections=largest_sections((section.name, section.size) for section in stored),
         segments=tuple((one.alignment, abs(one.address - one.offset)) for one in file.loads),
     )
@@ -82,7 +97,7 @@ def _isa_level(file: ElfFile, properties: bytes) -> int:
 
 def _hidden_data(file: ElfFile) -> Names:
     sections, size = file.sections, file.symbol_size
-    table = next((section for section in sections if section.type == ENUM_SH_TYPE_BASE["SHT_SYMTAB"]), None)
+    table = next((section for section in sections if section.type == SHT_SYMTAB), None)
     if not table or table.link >= len(sections):
         return Names()
     strings = sections[table.link]
@@ -102,9 +117,9 @@ class _DynamicSegment:
 
     def describe(self, binary: Binary, *, has_interpreter: bool) -> Binary:
         soname = "".join(self._names("DT_SONAME")[-1:])
-        is_pie = self._value("DT_FLAGS_1") & ENUM_DT_FLAGS_1["DF_1_PIE"]
+        is_pie = self._value("DT_FLAGS_1") & DF_1_PIE
         # Old linkers mark no PIE, and some libraries can also be run; only a program has a slot for the debugger.
-        is_program = self._file.header.e_type == "ET_EXEC" or is_pie or (has_interpreter and self._has("DT_DEBUG"))
+        is_program = self._file.header.e_type == ET_EXEC or is_pie or (has_interpreter and self._has("DT_DEBUG"))
         versions = self._version_needs()
         symbols = self._symbols()
         undefined = symbols.imports()
@@ -129,16 +144,16 @@ class _DynamicSegment:
         count = min(segment.size // entry.size, limits.MAX_RECORDS)
         values: defaultdict[int, list[int]] = defaultdict(list)
         for tag, value in entry.iter_unpack(self._image.read(segment.offset, count * entry.size, "dynamic segment")):
-            if tag == ENUM_D_TAG["DT_NULL"]:
+            if tag == DYNAMIC_TAGS["DT_NULL"]:
                 return dict(values)
             values[tag].append(value)
         raise Unreadable(f"its dynamic segment is damaged or has over {limits.MAX_RECORDS:,} entries")
 
     def _has(self, tag: str) -> bool:
-        return ENUM_D_TAG[tag] in self._values
+        return DYNAMIC_TAGS[tag] in self._values
 
     def _value(self, tag: str) -> int:
-        return self._values.get(ENUM_D_TAG[tag], [0])[-1]
+        return self._values.get(DYNAMIC_TAGS[tag], [0])[-1]
 
     def _offset(self, tag: str) -> int:
         if not self._has(tag):
@@ -146,7 +161,7 @@ class _DynamicSegment:
         return self._file.offset_of(self._value(tag), tag)
 
     def _names(self, tag: str) -> list[str]:
-        return [string_at(self._strings, offset) for offset in self._values.get(ENUM_D_TAG[tag], [])]
+        return [string_at(self._strings, offset) for offset in self._values.get(DYNAMIC_TAGS[tag], [])]
 
     def _search_path(self, tag: str) -> tuple[str, ...] | None:
         if not self._has(tag):
@@ -168,7 +183,7 @@ class _DynamicSegment:
             for _, (flags, index, name, _) in self._chain(_VERNAUX, offset + first):
                 seen += 1
                 require_at_most(seen, limits.MAX_RECORDS, "version needs")
-                if not flags & VER_FLAGS.VER_FLG_WEAK:
+                if not flags & VER_FLG_WEAK:
                     needs[index & VERSION_INDEX] = (library, string_at(self._strings, name))
         return needs
 
@@ -197,7 +212,7 @@ class _DynamicSegment:
         if self._has("DT_GNU_HASH") and (count := self._count_by_gnu_hash()):
             return count
         for section in self._file.sections:
-            if section.type == ENUM_SH_TYPE_BASE["SHT_DYNSYM"]:
+            if section.type == SHT_DYNSYM:
                 return section.size // self._file.symbol_size
         return self._words(self._offset("DT_HASH"), 2)[1] if self._has("DT_HASH") else 0
 

@@ -1,9 +1,8 @@
 """When to search an ELF file's constants. Only its end tells where they are, and searching all its code is slow."""
 
-from elftools.elf.constants import P_FLAGS
-
 from checks.wheel import limits
 from checks.wheel.binary import GpuCode
+from checks.wheel.read.formats.elf_codes import PF_W, PF_X
 from checks.wheel.read.formats.elf_file import ElfFile, Segment
 from checks.wheel.read.formats.fatbin import FatBinaries
 from checks.wheel.read.formats.searches import NumpyModules
@@ -21,7 +20,7 @@ class Constants:
         self._file = file
         self._numpy, self._fat_binaries = NumpyModules(), FatBinaries()
         segments = _constant_segments(file)
-        code = sum(segment.size for segment in segments if segment.flags & P_FLAGS.PF_X)
+        code = sum(segment.size for segment in segments if segment.flags & PF_X)
         is_large = file.image.size > CACHED_BYTES and code <= limits.MAX_SEARCHED_CODE_BYTES
         self._is_streamed = is_large or not file.header.e_shnum
         for segment in segments if self._is_streamed else ():
@@ -43,7 +42,7 @@ class Constants:
 
 def _constant_segments(file: ElfFile) -> list[Segment]:
     """Code is left out if the linker gave it a segment of its own, after that of the headers."""
-    fixed = [segment for segment in file.loads if not segment.flags & P_FLAGS.PF_W]
-    if fixed and not fixed[0].flags & P_FLAGS.PF_X:
-        return [segment for segment in fixed if not segment.flags & P_FLAGS.PF_X]
+    fixed = [segment for segment in file.loads if not segment.flags & PF_W]
+    if fixed and not fixed[0].flags & PF_X:
+        return [segment for segment in fixed if not segment.flags & PF_X]
     return fixed

@@ -1,35 +1,36 @@
-"""An ELF file's header, segments and sections. pyelftools decodes the header; tables are unpacked in bulk."""
+"""An ELF file's header, segments and sections. Tables are unpacked in bulk."""
 
 import struct
 from collections.abc import Iterator
-from functools import cache, cached_property
-from typing import Any, NamedTuple
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
 
-from elftools.elf.constants import P_FLAGS
-from elftools.elf.enums import ENUM_P_TYPE_BASE
-from elftools.elf.structs import ELFStructs
+from stringzilla import find
 
 from checks.wheel import limits
 from checks.wheel.limits import Unreadable, require_at_most
 from checks.wheel.names import text
-from checks.wheel.read.image import Image
+from checks.wheel.read.formats.elf_codes import PF_W, PT_GNU_RELRO, PT_LOAD, PT_NOTE
+from checks.wheel.read.image import CACHED_BYTES, Image
 
-# By machine, word size and byte order. Any other is code for a device, such as a GPU or a DSP.
+# By `e_machine`, word size and byte order. Any other is code for a device, such as a GPU or a DSP.
 _ARCHITECTURES = {
-    ("EM_X86_64", 64, "<"): "x86_64",
-    ("EM_X86_64", 32, "<"): "x32",
-    ("EM_386", 32, "<"): "i686",
-    ("EM_AARCH64", 64, "<"): "aarch64",
-    ("EM_ARM", 32, "<"): "armv7l",
-    ("EM_PPC64", 64, "<"): "ppc64le",
-    ("EM_PPC64", 64, ">"): "ppc64",
-    ("EM_PPC", 32, ">"): "ppc",
-    ("EM_S390", 64, ">"): "s390x",
-    ("EM_RISCV", 64, "<"): "riscv64",
-    ("EM_LOONGARCH", 64, "<"): "loongarch64",
-    ("EM_MIPS", 64, "<"): "mips64",
+    (62, 64, "<"): "x86_64",
+    (62, 32, "<"): "x32",
+    (3, 32, "<"): "i686",
+    (183, 64, "<"): "aarch64",
+    (40, 32, "<"): "armv7l",
+    (21, 64, "<"): "ppc64le",
+    (21, 64, ">"): "ppc64",
+    (20, 32, ">"): "ppc",
+    (22, 64, ">"): "s390x",
+    (243, 64, "<"): "riscv64",
+    (258, 64, "<"): "loongarch64",
+    (8, 64, "<"): "mips64",
 }
 _NOTE_BYTES = 4096
+_USUAL_SECTION_NAMES_BYTES = 4096
 
 
 class Segment(NamedTuple):
@@ -55,11 +56,16 @@ class Section(NamedTuple):
     link: int
 
 
-@cache
-def _header_layout(little_endian: bool, bits: int) -> Any:
-    layouts = ELFStructs(little_endian, bits)
-    layouts.create_basic_structs()
-    return layouts.Elf_Ehdr
+class Header(NamedTuple):
+    e_type: int
+    e_machine: int
+    e_entry: int
+    e_phoff: int
+    e_shoff: int
+    e_phnum: int
+    e_shentsize: int
+    e_shnum: int
+    e_shstrndx: int
 
 
 class ElfFile:
@@ -72,7 +78,7 @@ class ElfFile:
         self.order = "<" if byte_order == 1 else ">"
         self.word = "Q" if self.bits == 64 else "I"
         self.symbol_size = 24 if self.bits == 64 else 16
-        self.header = _header_layout(byte_order == 1, self.bits).parse(image.read(0, 40 + 12 * word_size, "ELF header"))
+        self.header = Header._make(next(self._table(f"16xHH4x3{self.word}8x4H", 0, 1, "ELF header")))
         self.architecture = _ARCHITECTURES.get((self.header.e_machine, self.bits, self.order))
 
     @cached_property
@@ -83,16 +89,16 @@ class ElfFile:
         rows = self._table("III4xIIII", *place)
         return [Segment._make((kind, flags, *extent, alignment)) for kind, *extent, flags, alignment in rows]
 
-    def segments(self, kind: str) -> list[Segment]:
-        return [segment for segment in self._segments if segment.type == ENUM_P_TYPE_BASE[kind]]
+    def segments(self, kind: int) -> list[Segment]:
+        return [segment for segment in self._segments if segment.type == kind]
 
-    def segment(self, kind: str) -> Segment | None:
+    def segment(self, kind: int) -> Segment | None:
         """The loader takes the last of a type."""
         return next(reversed(self.segments(kind)), None)
 
     @cached_property
     def loads(self) -> list[Segment]:
-        return self.segments("PT_LOAD")
+        return self.segments(PT_LOAD)
 
     @cached_property
     def sections(self) -> list[Section]:
@@ -107,6 +113,19 @@ class ElfFile:
             Section._make((text(names[at : at + limits.MAX_SECTION_NAME_BYTES].partition(b"\0")[0]), *rest))
             for at, *rest in rows
         ]
+
+    def hold_section_names(self) -> None:
+        """Call it before the file is read on. lld puts them before a table that may outgrow the cache."""
+
+        def watch(offset: int, piece: bytes) -> None:
+            if (at := find(piece, b".shstrtab\0")) >= 0:
+                self.image.hold(offset + at - _USUAL_SECTION_NAMES_BYTES)
+                self.image.hold(offset + at + _USUAL_SECTION_NAMES_BYTES)
+
+        extents = [*sorted((one.offset, one.offset + one.size) for one in self.loads), (self.image.size, 0)]
+        length, start = max((following - end, end) for (_, end), (following, _) in pairwise(extents))
+        if self.image.size - start > CACHED_BYTES:
+            self.image.stream(start, length, watch)
 
     def section(self, name: str) -> Section | None:
         return next((section for section in self.sections if section.name == name), None)
@@ -137,9 +156,9 @@ class ElfFile:
 
     def variable_ranges(self) -> list[range]:
         """The addresses that stay writable after relocation."""
-        writable = [segment for segment in self.loads if segment.flags & P_FLAGS.PF_W]
+        writable = [segment for segment in self.loads if segment.flags & PF_W]
         require_at_most(len(writable), limits.MAX_STREAMS, "writable segments")
-        relro = self.segment("PT_GNU_RELRO")
+        relro = self.segment(PT_GNU_RELRO)
         return [
             range(
                 relro.address + relro.memory_size if relro and relro.holds(segment.address) else segment.address,
@@ -150,7 +169,7 @@ class ElfFile:
 
     def notes(self) -> Iterator[tuple[int, bytes]]:
         """The type and content of each GNU note. The loader needs none, so a damaged one is passed over."""
-        for segment in self.segments("PT_NOTE")[: limits.MAX_NOTE_SEGMENTS]:
+        for segment in self.segments(PT_NOTE)[: limits.MAX_NOTE_SEGMENTS]:
             data, at = self.image.peek(segment.offset, min(segment.size, _NOTE_BYTES)), 0
             while at + 12 <= len(data):
                 name_size, size, kind = struct.unpack_from(f"{self.order}III", data, at)

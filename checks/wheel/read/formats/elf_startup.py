@@ -4,9 +4,8 @@ import re
 import struct
 from collections.abc import Iterator
 
-from elftools.elf.constants import P_FLAGS
-
 from checks.wheel import limits
+from checks.wheel.read.formats.elf_codes import PF_X
 from checks.wheel.read.formats.elf_file import ElfFile
 from checks.wheel.read.formats.searches import Occurrences
 
@@ -27,7 +26,7 @@ class FastMath:
         self._prologue, self._body = _SET_FAST_MATH.get(file.architecture or "", (b"", b""))
         self._search = Occurrences(self._body)
         for segment in file.loads:
-            if self._body and segment.flags & P_FLAGS.PF_X:
+            if self._body and segment.flags & PF_X:
                 length = segment.size if deep else min(segment.size, limits.MAX_SEARCHED_CODE_BYTES)
                 file.image.stream(segment.offset, length, self._search)
 
@@ -58,6 +57,6 @@ def constructors(file: ElfFile) -> Iterator[int]:
         layout = struct.Struct(f"{file.order}3{file.word}")
         table = file.image.read(relocations.offset, relocations.size // layout.size * layout.size, "relocations")
         slots.update((place, addend) for place, _, addend in layout.iter_unpack(table) if place in slots)
-    code = [segment for segment in file.loads if segment.flags & P_FLAGS.PF_X][: limits.MAX_STREAMS]
+    code = [segment for segment in file.loads if segment.flags & PF_X][: limits.MAX_STREAMS]
     for address in filter(None, slots.values()):
         yield from (address - segment.address + segment.offset for segment in code if segment.holds(address))

@@ -60,7 +60,10 @@ def _page_levels(codes: list[int]) -> list[CpuLevel]:
     """A page with invalid instructions holds data."""
     if Code.INVALID in codes[:-1]:
         return []
-    counts = Counter(map(_level, codes))
+    counts = dict.fromkeys(CpuLevel, 0)
+    for code, count in Counter(codes).items():
+        if (level := _level(code)) is not None:
+            counts[level] += count
     return [level for level in CpuLevel if counts[level] >= _TELLING]
 
 
