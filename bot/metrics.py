@@ -12,7 +12,7 @@ JOB_SECONDS = Histogram(
 JOBS_TAKEN_OVER = Counter("wheeltapper_jobs_taken_over", "Jobs that this process took back from a dead worker")
 
 # These describe the shared database, so every process shows the same.
-DATABASE_UP = Gauge("wheeltapper_database_up", "Whether the database answered")
+DATABASE_UP = Gauge("wheeltapper_database_up", "Whether the database answers and takes writes")
 WORKERS = Gauge("wheeltapper_workers", "Live worker processes")
 QUEUE = Gauge("wheeltapper_queue_jobs", "Unfinished jobs, by state", ["state"])
 OLDEST_WAITING = Gauge("wheeltapper_queue_oldest_seconds", "How long the oldest job that is due has waited")

@@ -1,5 +1,9 @@
 """`GET /healthz` and `GET /metrics`."""
 
+import asyncio
+import tempfile
+from pathlib import Path
+
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
@@ -8,23 +12,30 @@ from bot.jobs import DatabaseDown, Store
 
 
 class Monitoring:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, data_dir: Path) -> None:
         self._store = store
+        self._data_dir = data_dir
 
     async def health(self, request: web.Request) -> web.Response:
+        workers = None
         try:
             workers = len(await self._store.workers())
+            await self._store.check_writes()
         except DatabaseDown:
-            return web.json_response({"status": "database-down", "workers": None}, status=503)
-        # A load balancer must not drop a web process for want of workers: GitHub never repeats a delivery.
-        healthy = workers > 0 or request.query.get("only") == "database"
-        body = {"status": "ok" if workers else "no-workers", "workers": workers}
-        return web.json_response(body, status=200 if healthy else 503)
+            status = "database-down" if workers is None else "database-unwritable"
+            return web.json_response({"status": status, "workers": workers}, status=503)
+        status = "ok" if workers else "no-workers"
+        if not await asyncio.to_thread(_is_writable, self._data_dir):
+            status = "disk-unwritable"
+        # A load balancer must not drop a web process that can store jobs: GitHub never repeats a delivery.
+        healthy = status == "ok" or request.query.get("only") == "database"
+        return web.json_response({"status": status, "workers": workers}, status=200 if healthy else 503)
 
     async def metrics(self, request: web.Request) -> web.Response:
         try:
             census = await self._store.census()
             metrics.WORKERS.set(len(await self._store.workers()))
+            await self._store.check_writes()
         except DatabaseDown:
             metrics.DATABASE_UP.set(0)
         else:
@@ -33,3 +44,12 @@ class Monitoring:
             for state, count in census.jobs.items():
                 metrics.QUEUE.labels(state).set(count)
         return web.Response(body=generate_latest(), headers={"Content-Type": CONTENT_TYPE_LATEST})
+
+
+def _is_writable(folder: Path) -> bool:
+    try:
+        with tempfile.TemporaryFile(dir=folder) as file:
+            file.write(bytes(64 * 1024))
+    except OSError:
+        return False
+    return True

@@ -80,7 +80,7 @@ async def _run(settings: Settings, store: Store, role: Role) -> None:
 @contextlib.asynccontextmanager
 async def _listener(settings: Settings, store: Store, role: Role) -> AsyncIterator[asyncio.Server]:
     app = web.Application()
-    monitoring = Monitoring(store)
+    monitoring = Monitoring(store, settings.data_dir)
     app.add_routes([web.get("/healthz", monitoring.health), web.get("/metrics", monitoring.metrics)])
     if role != "worker":
         app.router.add_post("/webhook", Webhook(settings.webhook_secret, store).receive)

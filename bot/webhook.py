@@ -83,6 +83,8 @@ class Webhook:
                 raise _Refusal(408, "the body did not arrive in time") from None
             except (ConnectionError, HttpProcessingError, web.RequestPayloadError):
                 raise _Refusal(400, "the body is cut short or badly framed") from None
+            except OSError as error:
+                raise _Refusal(503, f"the body could not be stored: {error.strerror}") from None
             if not hmac.compare_digest(f"sha256={digest.hexdigest()}", signature):
                 raise _Refusal(401, "the signature does not match")
             body.seek(0)

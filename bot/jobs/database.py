@@ -16,7 +16,12 @@ from checks.model import InputError
 APPLICATION = "wheeltapper"
 APPLICATION_VERSION = "1"
 WORKFLOW = "job"
-QUEUE_PREFIX = "installation-"
+QUEUE = "jobs"
+# With an installation's id, the queue name of a job that is not yet admitted to `QUEUE`.
+WAITING_PREFIX = "installation-"
+
+# Our own tables, beside those of DBOS.
+TABLES = sa.MetaData()
 
 # Short, as every delivery searches the stored jobs.
 KEEP_FINISHED = timedelta(hours=1)
@@ -50,6 +55,14 @@ def sqlite_url(data_dir: Path) -> Iterator[str]:
             # Readers then never hold up the webhook's write. Every commit is still synced.
             connection.execute("PRAGMA journal_mode=WAL")
         yield sa.URL.create("sqlite", database=str(path)).render_as_string()
+
+
+def create_tables(engine: sa.Engine) -> None:
+    for table in TABLES.sorted_tables:
+        # Processes that start together may race to make a table. The second call is then only a check.
+        with contextlib.suppress(sa.exc.IntegrityError, sa.exc.ProgrammingError):
+            table.create(engine, checkfirst=True)
+        table.create(engine, checkfirst=True)
 
 
 def cause(error: Exception) -> str:

@@ -1,7 +1,4 @@
-"""Writing jobs to the queue. Those that arrive together share one transaction, so a burst costs little more than one.
-
-Each installation has a DBOS queue of its own, partitioned by the job's key.
-"""
+"""Storing jobs. Those that arrive together share one transaction, so a burst costs little more than one."""
 
 import hashlib
 import uuid
@@ -11,14 +8,12 @@ from dataclasses import dataclass
 
 import msgspec
 import sqlalchemy as sa
-from cachetools import TTLCache
 from dbos import DBOSClient, EnqueueOptions
 
 from bot import metrics
-from bot.jobs.database import APPLICATION_VERSION, KEEP_FINISHED, QUEUE_PREFIX, WORKFLOW
+from bot.jobs.database import APPLICATION_VERSION, WAITING_PREFIX, WORKFLOW
 from bot.jobs.ticket import Ticket
 
-_POLL_SECONDS = 0.25
 _LARGEST_BATCH = 100
 
 
@@ -29,22 +24,14 @@ class Addition:
     delay: float
     stored: bool = False
 
-    @property
-    def queue(self) -> str:
-        return f"{QUEUE_PREFIX}{self.ticket.installation}"
-
 
 class Intake:
     """Only one thread may call the methods. Any may append to `announced`."""
 
-    def __init__(self, client: DBOSClient, url: str, job_slots: int) -> None:
+    def __init__(self, client: DBOSClient, url: str) -> None:
         self.announced: deque[Addition] = deque(maxlen=_LARGEST_BATCH)
         self._client = client
         self._engine = sa.create_engine(url, pool_size=1, max_overflow=0, pool_pre_ping=True)
-        # One installation never fills a worker, so another's job can always start.
-        self._slots_per_installation = max(job_slots - 1, 1)
-        # A queue is retired only after its last job was pruned, so one that was given a job this recently still exists.
-        self._registered: TTLCache[str, bool] = TTLCache(10_000, ttl=KEEP_FINISHED.total_seconds() / 2)
 
     def store(self, addition: Addition) -> None:
         """Store it, unless an earlier call did, and with it all that were announced."""
@@ -57,23 +44,9 @@ class Intake:
                 # In one order, so that two processes cannot each wait for a row of the other's.
                 for options, one in sorted(((_options(one), one) for one in new), key=lambda o: o[0]["workflow_id"]):
                     self._client.enqueue_in_transaction(connection, options, msgspec.to_builtins(one.ticket))
-        # After the jobs are stored: see `retire_if_unused`.
-        for queue in {one.queue for one in batch}:
-            if queue not in self._registered:
-                self._register(queue)
         metrics.JOBS_COALESCED.inc(len(batch) - len(new))
         for one in batch:
             one.stored = True
-
-    def retire_if_unused(self, queue: str) -> None:
-        """Every queue costs each worker a polling thread."""
-        if not queue.startswith(QUEUE_PREFIX) or self._has_jobs(queue):
-            return
-        self._client.delete_queue(queue)
-        self._registered.pop(queue, None)
-        # A job that another process stored meanwhile is seen here, or else that process registers after our delete.
-        if self._has_jobs(queue):
-            self._register(queue)
 
     def close(self) -> None:
         self._engine.dispose()
@@ -96,22 +69,6 @@ class Intake:
                 new.append(one)
         return new
 
-    def _register(self, queue: str) -> None:
-        # Reading first spares the deliveries after a restart a write for each installation.
-        known = self._client.retrieve_queue(queue)
-        if known is None or known.worker_concurrency != self._slots_per_installation:
-            self._client.register_queue(
-                queue,
-                partition_concurrency=1,
-                worker_concurrency=self._slots_per_installation,
-                polling_interval_sec=_POLL_SECONDS,
-                on_conflict="always_update",
-            )
-        self._registered[queue] = True
-
-    def _has_jobs(self, queue: str) -> bool:
-        return bool(self._client.list_workflows(queue_name=queue, limit=1, load_input=False, load_output=False))
-
 
 def _options(addition: Addition) -> EnqueueOptions:
     ticket, once = addition.ticket, addition.once
@@ -120,7 +77,7 @@ def _options(addition: Addition) -> EnqueueOptions:
         workflow_name=WORKFLOW,
         workflow_id=f"{ticket.digest}-{suffix}",
         app_version=APPLICATION_VERSION,
-        queue_name=addition.queue,
+        queue_name=f"{WAITING_PREFIX}{ticket.installation}",
         queue_partition_key=ticket.key,
     )
     if addition.delay > 0:

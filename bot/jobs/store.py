@@ -16,8 +16,10 @@ from dbos import error as dbos_error
 from msgspec import Struct
 
 from bot.jobs import database
-from bot.jobs.database import APPLICATION, KEEP_FINISHED, DatabaseDown
+from bot.jobs.admission import Admission
+from bot.jobs.database import APPLICATION, KEEP_FINISHED, QUEUE, WAITING_PREFIX, DatabaseDown
 from bot.jobs.intake import Addition, Intake
+from bot.jobs.probe import WriteProbe
 from bot.jobs.roster import Roster
 from bot.jobs.ticket import Ticket
 from bot.settings import Settings
@@ -30,6 +32,7 @@ _FINISHED = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
 # GitHub waits ten seconds for our answer.
 _ANSWER_SECONDS = 8
 _PRUNE_BATCH = 200
+POLL_SECONDS = 0.1
 
 
 class Census(Struct, frozen=True):
@@ -38,23 +41,30 @@ class Census(Struct, frozen=True):
 
 
 class Store:
-    """Every call raises DatabaseDown if the database does not answer."""
+    """Every call raises DatabaseDown if the database does not answer. It opens up to five connections."""
 
-    def __init__(self, url: str, job_slots: int) -> None:
+    def __init__(self, url: str) -> None:
         self.url = url
         self._client = DBOSClient(
             system_database_url=url,
             application_name=APPLICATION,
             serializer=DBOSPortableJSONSerializer(),
-            system_database_pool_size=3,
+            system_database_pool_size=2,
             retry_connection_errors=False,
         )
-        self._roster = Roster(url)
-        self._roster.create()
-        self._intake = Intake(self._client, url, job_slots)
+        # With no transactions, a process that freezes holds no lock that another could wait for.
+        self._engine = sa.create_engine(
+            url, isolation_level="AUTOCOMMIT", pool_size=2, max_overflow=0, pool_pre_ping=True
+        )
+        database.create_tables(self._engine)
+        self._roster = Roster(self._engine)
+        self._admission = Admission(self._engine)
+        self._probe = WriteProbe(self._engine)
+        self._intake = Intake(self._client, url)
         self._writer = ThreadPoolExecutor(1, "queue-writer")
-        # Anyone can keep the other threads busy, through `/metrics`. That must not make a worker look dead.
+        # Anyone can keep the other threads busy, through `/metrics`. That must not make a worker idle or look dead.
         self._signer = ThreadPoolExecutor(1, "queue-signer")
+        self._admitter = ThreadPoolExecutor(1, "queue-admitter")
         self._others = ThreadPoolExecutor(2, "queue")
 
     async def add(self, ticket: Ticket, *, once: str | None = None, delay: float = 0) -> None:
@@ -64,13 +74,33 @@ class Store:
         """
         addition = Addition(ticket, once, delay)
         self._intake.announced.append(addition)
-        await _call(self._writer, self._intake.store, addition)
+        await self._write(self._writer, self._intake.store, addition)
+
+    async def check_writes(self) -> None:
+        await self._write(self._others, self._probe.check)
+
+    async def open_queue(self, job_slots: int) -> None:
+        await _call(
+            self._others,
+            self._client.register_queue,
+            QUEUE,
+            partition_concurrency=1,
+            worker_concurrency=job_slots,
+            polling_interval_sec=POLL_SECONDS,
+            on_conflict="always_update",
+        )
+
+    async def admit(self, job_slots: int) -> None:
+        """One installation never gets all slots, so another's job can always start."""
+        if await _call(self._admitter, self._admission.is_due):
+            workers = len(await _call(self._admitter, self._roster.alive))
+            await _call(self._admitter, self._admission.admit, max(job_slots - 1, 1) * workers)
 
     async def workers(self) -> frozenset[str]:
         return await _call(self._others, self._roster.alive)
 
     async def sign(self, worker: str, seconds: float) -> None:
-        await _call(self._signer, self._roster.sign, worker, seconds)
+        await self._write(self._signer, self._roster.sign, worker, seconds)
 
     async def leave(self, worker: str) -> None:
         await _call(self._signer, self._roster.leave, worker)
@@ -94,20 +124,28 @@ class Store:
         return Census({state: counts[state] for state in _STATES.values()}, waited)
 
     async def prune(self) -> None:
-        """Forget old finished jobs, and the queues of installations that have none left."""
+        """Forget old finished jobs, and the queue that release 42a0c60 registered for each installation."""
         before = (datetime.now(UTC) - KEEP_FINISHED).isoformat()
         old = {"status": _FINISHED, "completed_before": before, "limit": _PRUNE_BATCH}
         while rows := await _call(self._others, self._list, **old):
             await _call(self._others, self._client.delete_workflows, [row.workflow_id for row in rows])
         for queue in await _call(self._others, self._client.list_queues):
-            await _call(self._writer, self._intake.retire_if_unused, queue.name)
+            if queue.name.startswith(WAITING_PREFIX):
+                await _call(self._others, self._client.delete_queue, queue.name)
 
     def close(self) -> None:
-        for threads in (self._writer, self._signer, self._others):
+        for threads in (self._writer, self._signer, self._admitter, self._others):
             threads.shutdown(cancel_futures=True)
         self._intake.close()
         self._client.destroy()
-        self._roster.close()
+        self._engine.dispose()
+
+    async def _write(self, threads: ThreadPoolExecutor, function: Callable[..., None], *args: object) -> None:
+        try:
+            await _call(threads, function, *args)
+        except DatabaseDown:
+            self._probe.note_failure()
+            raise
 
     def _list(self, **filters: Any) -> list[WorkflowStatus]:
         return self._client.list_workflows(load_input=False, load_output=False, **filters)
@@ -123,7 +161,7 @@ def open_store(settings: Settings) -> Iterator[Store]:
             else:
                 url = stack.enter_context(database.sqlite_url(settings.data_dir))
             DBOS.migrate(url)
-            store = stack.enter_context(contextlib.closing(Store(url, settings.job_slots)))
+            store = stack.enter_context(contextlib.closing(Store(url)))
         except (sa.exc.SQLAlchemyError, sqlite3.Error, dbos_error.DBOSException, OSError) as error:
             place = "DATABASE_URL" if settings.database_url else settings.data_dir
             raise InputError(f"cannot open the queue in {place}: {database.cause(error)}") from None

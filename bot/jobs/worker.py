@@ -13,10 +13,10 @@ import msgspec
 from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer
 
 from bot import metrics
-from bot.jobs.database import APPLICATION, APPLICATION_VERSION, WORKFLOW, DatabaseDown
+from bot.jobs.database import APPLICATION, APPLICATION_VERSION, QUEUE, WORKFLOW, DatabaseDown
 from bot.jobs.lease import Lease
 from bot.jobs.runner import Ending, describe, run_ticket
-from bot.jobs.store import Store
+from bot.jobs.store import POLL_SECONDS, Store
 from bot.jobs.ticket import SWEEP, Ticket
 from bot.logs import log_context
 from bot.settings import Settings
@@ -41,11 +41,13 @@ async def run_worker(settings: Settings, store: Store, service: Service) -> Asyn
     """Work during the block, and drain when it ends."""
     worker = _Worker(settings, store, service)
     beat_seconds = settings.takeover_seconds / _BEATS_PER_TAKEOVER
+    await store.open_queue(settings.job_slots)
     await worker.sign()
     async with repeating(worker.sign, beat_seconds):
         worker.launch()
         try:
             async with (
+                repeating(worker.admit, POLL_SECONDS),
                 repeating(worker.take_over, beat_seconds),
                 repeating(store.prune, _PRUNE_SECONDS),
                 _sweeping(store, settings.sweep_seconds),
@@ -81,7 +83,8 @@ class _Worker:
         self._takeover_seconds = settings.takeover_seconds
         self._store = store
         self._service = service
-        # First come, first served, and each installation's queue hands over only a few jobs at a time.
+        self._job_slots = settings.job_slots
+        # The queue's own limit is that of the worker that started last.
         self._slots = asyncio.Semaphore(settings.job_slots)
         self._lease = Lease()
         self._loop = asyncio.get_running_loop()
@@ -92,13 +95,15 @@ class _Worker:
             application_version=APPLICATION_VERSION,
             executor_id=self.id,
             system_database_url=self._store.url,
-            sys_db_pool_size=5,
+            # With the five of the store, two processes fit into the 20 connections of a small Postgres plan.
+            sys_db_pool_size=4,
             sys_db_idle_transaction_timeout_sec=self._takeover_seconds,
             serializer=DBOSPortableJSONSerializer(),
             run_migrations=False,
             log_level="WARNING",
         )
         DBOS(config=config)
+        DBOS.listen_queues([QUEUE])
 
         # We count crashes ourselves, so that a job is never dropped without a word on its pull request.
         @DBOS.workflow(name=WORKFLOW, max_recovery_attempts=None)
@@ -111,6 +116,11 @@ class _Worker:
         asked_at = self._loop.time()
         await self._store.sign(self.id, self._takeover_seconds)
         self._lease.renew(asked_at + self._takeover_seconds * _LEASE_SHARE)
+
+    async def admit(self) -> None:
+        # Signing reports that, and less often.
+        with contextlib.suppress(DatabaseDown):
+            await self._store.admit(self._job_slots)
 
     async def take_over(self) -> None:
         if dead := await self._store.dead_workers() - {self.id}:

@@ -1,12 +1,14 @@
 """Nothing that was answered with 202 is lost."""
 
+import json
 import sqlite3
+import sys
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+import psutil
 import pytest
-from dbos import DBOSClient, DBOSPortableJSONSerializer
 
 from bot.demo.standin import Fault
 from tests.support.analysis import BASE, RENAMED, analysis_processes, has_ended
@@ -158,27 +160,13 @@ def test_a_job_that_keeps_killing_the_server_is_given_up_and_frees_its_pull_requ
         server.wait(lambda: has_verdict(pull))
 
 
-def test_a_job_that_the_first_release_stored_still_runs(github, tmp_path):
-    pull = broken_pull(github)
-    job = {"format": 1, "kind": "review", "installation": 1, "repository": "acme/widgets", "number": pull.number}
-    ticket = {"format": 1, "job": job, "installation": 1, "key": "acme/widgets#1", "coalesce": True}
-    with Server(github, tmp_path) as server:
-        url = f"sqlite:///{server.data / 'queue.sqlite'}"
-        client = DBOSClient(
-            system_database_url=url, application_name="wheeltapper", serializer=DBOSPortableJSONSerializer()
-        )
-        client.register_queue("installation-1", partition_concurrency=1)
-        place = {"queue_name": "installation-1", "queue_partition_key": ticket["key"]}
-        client.enqueue({"workflow_name": "job", "app_version": "1", **place}, ticket)
-        client.destroy()
-
-        server.wait(lambda: has_verdict(pull))
-
-
-def test_one_installation_cannot_starve_another(github, tmp_path):
+def test_one_installation_cannot_starve_another(github, tmp_path, database_url):
     crowded = github.repository("crowd/project", BASE, installation=1)
     other = broken_pull(github, installation=2)
-    with Server(github, tmp_path) as server, hanging(github, "GET /repos/crowd/", seconds=600):
+    with (
+        Server(github, tmp_path, DATABASE_URL=database_url) as server,
+        hanging(github, "GET /repos/crowd/", seconds=600),
+    ):
         for _ in range(30):
             server.deliver(crowded.open_pull(RENAMED).event())
         server.wait(lambda: len(github.called("GET /repos/crowd/")) >= 3)
@@ -204,19 +192,36 @@ def test_deep_scans_leave_room_for_other_reviews(github, tmp_path):
         assert not any(pull.summary for pull in deep)
 
 
-def test_old_jobs_and_idle_queues_are_pruned(github, tmp_path):
+def test_old_jobs_are_pruned_and_installations_add_no_queue(github, tmp_path):
     old, recent = broken_pull(github, "acme/old"), broken_pull(github, "other/recent", installation=2)
     with Server(github, tmp_path) as server:
         for pull in (old, recent):
             server.deliver(pull.event())
         server.settle()
         server.kill()
-        query(server, "UPDATE workflow_status SET completed_at = 0 WHERE queue_name = 'installation-1'")
+        assert query(server, "SELECT name FROM queues") == [("jobs",)]
+        query(server, "UPDATE workflow_status SET completed_at = 0 WHERE queue_partition_key LIKE '%acme/old#1'")
 
-        server.start().wait(lambda: query(server, "SELECT name FROM queues") == [("installation-2",)])
+        server.start().wait(lambda: len(query(server, "SELECT * FROM workflow_input")) == 1)
 
-        assert query(server, "SELECT queue_partition_key FROM workflow_status") == [("other/recent#1",)]
-        assert len(query(server, "SELECT * FROM workflow_input")) == 1
-        old.push(BASE)
-        server.deliver(old.event("synchronize"))
-        server.wait(lambda: has_verdict(old, "success"))
+        assert query(server, "SELECT queue_partition_key FROM workflow_status") == [("installation-2/other/recent#1",)]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can limit a running process")
+def test_health_fails_for_as_long_as_deliveries_cannot_be_written(github, tmp_path):
+    pull = broken_pull(github)
+    with Server(github, tmp_path) as server:
+        # As with a full disk, no file can grow, and all can be read.
+        process, unlimited = psutil.Process(server.process.pid), psutil.RLIM_INFINITY
+        process.rlimit(psutil.RLIMIT_FSIZE, (1, unlimited))
+
+        assert server.deliver(pull.event()) == 503
+        for route in ("/healthz", "/healthz?only=database"):
+            status, text = server.request(route)
+            assert (status, json.loads(text)["status"]) == (503, "database-unwritable")
+        assert server.metric("database_up") == 0
+
+        process.rlimit(psutil.RLIMIT_FSIZE, (unlimited, unlimited))
+        assert server.request("/healthz")[0] == 200
+        assert server.deliver(pull.event()) == 202
+        server.wait(lambda: has_verdict(pull))
