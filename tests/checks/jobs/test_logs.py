@@ -83,6 +83,26 @@ def test_a_new_error_cannot_hide_behind_thousands():
     assert errors(*old, "FAILED t.py::test_new") - errors(*old)
 
 
+@pytest.mark.parametrize(
+    ("line", "spelled"),
+    [
+        ("ld: b.o: multiple definition of `f'; first defined here", None),
+        ("C:\\src\\a.c(3,4): error C2065: x", "C:\\src\\a.c:N: error C2065: x"),
+        ("D:\\a\\p\\p\\a.c(3): fatal error C1083: x", "a.c:N: fatal error C1083: x"),
+        ("/home/runner/work/p/p/é.c:3:4: error: \u2018x\u2019\tis  unknown", "é.c:N: error: \u2018x\u2019 is unknown"),
+        ("a.py:3:1: E501 too long", "a.py:N: E501 too long"),
+        ("12 - unit (Not Run)", "unit (Not Run)"),
+        ("[  FAILED  ] Suite.Case (12 ms)", "[ FAILED ] Suite.Case"),
+        ("E   KeyError: <A at 0x7f00deadbeef> in /tmp/tmpab12", "KeyError: <A at ID> in TMP"),
+        ("fatal: 0123456789abcdef at 2026-01-02 10:11:12", "fatal: ID at TIME"),
+        ("run.sh: line 3: cmake: command not found", "run.sh: line:N: cmake: command not found"),
+    ],
+)
+def test_an_error_is_spelled_without_what_varies_however_long_the_log(line, spelled):
+    noise = [f"[{n}/5000] cc -Werror -c a{n}.c" for n in range(5000)]
+    assert errors(line) == errors(*noise, line, *noise, EXIT) == {spelled or line}
+
+
 FRAGMENTS = ["##[error]", "##[group]Run ", "##[endgroup]", "CMake Error at x:", "error: ", "a.c:1:2: ", "\x1b[1m", " "]
 
 
