@@ -1,12 +1,15 @@
 """Find the pull requests that need a review: for a commit, for a new baseline, or because an event never came."""
 
 import asyncio
+import contextlib
 import time
 from datetime import timedelta
 
+from msgspec import Struct
+
 from handlers.events.comments import command_job
 from handlers.github.errors import Refused
-from handlers.github.types import Comment, Pull
+from handlers.github.types import Comment, Pull, Run
 from handlers.publish.check_run import records_of
 from handlers.publish.comment import is_summary
 from handlers.review.pipeline import state_digest
@@ -15,7 +18,7 @@ from handlers.review.session import RepoSession
 from handlers.review.subject import PullRequest
 from handlers.review.waivers import standing
 from handlers.work.jobs import FindPulls, Job, Origin, ReviewPull, RevisitPulls
-from handlers.work.ledger import short_digest
+from handlers.work.ledger import digest, short_digest
 
 _PAGES = 3
 _PAGES_SEARCHED_ON_REQUEST = 20
@@ -23,6 +26,16 @@ _PAGES_SEARCHED_ON_REQUEST = 20
 _ACTIVE = timedelta(days=7)
 _MOST_REVISITED = 50
 _OLDEST_COMMAND_SECONDS = 6 * 3600
+_PAGES_OF_RUNS = 4
+
+
+class _Swept(Struct, frozen=True):
+    """What the last sweep of a repository saw."""
+
+    # The pull requests that needed nothing, each with a digest of its listing. The one read longest ago is first.
+    settled: dict[int, str] = {}
+    # The head and a digest of the state of each recent run.
+    runs: frozenset[tuple[str, str]] = frozenset()
 
 
 async def pulls_at(session: RepoSession, job: FindPulls) -> list[Job]:
@@ -47,15 +60,63 @@ async def wanting_baseline(session: RepoSession, job: RevisitPulls) -> list[Job]
 
 
 async def missed_work(session: RepoSession, origin: Origin) -> list[Job]:
-    """Three conditional calls for each pull request, which cost no rate limit while nothing changes."""
+    """A pull request costs three calls, so it is read only if the lists of pull requests and of runs show a change.
+
+    They do not show all, such as an edited comment or an old run's new attempt. So each sweep reads one more, in turn.
+    """
+    pulls = await _active_pulls(session, _PAGES)
+    if not pulls:
+        return []
+    last = await session.recall("sweep", _Swept) or _Swept()
+    recent, has_older = await _recent_runs(session)
+    runs = frozenset((run.head_sha, digest(run.id, run.run_attempt, run.status, run.conclusion)) for run in recent)
+    moved = {head for head, _ in runs ^ last.runs}
+    subjects = {pull.number: PullRequest.of(pull, session.api.name) for pull in pulls}
+    listed = {pull.number: digest(subjects[pull.number].state, pull.updated_at) for pull in pulls}
+    unchanged = [n for n, seen in last.settled.items() if listed.get(n) == seen and subjects[n].head_sha not in moved]
+    # With nothing in common, more runs may have started since than the list holds.
+    settled = {} if has_older and runs.isdisjoint(last.runs) else {n: listed[n] for n in unchanged[1:]}
     jobs: list[Job] = []
-    for pull in await _active_pulls(session, _PAGES):
-        comments = await session.api.comments(pull.number)
-        if await _is_behind(session, PullRequest.of(pull, session.api.name), comments):
-            jobs.append(ReviewPull(**origin, number=pull.number))
-        for comment in filter(_may_be_unanswered, comments):
-            jobs += await asyncio.to_thread(command_job, origin, pull.number, comment)
+    try:
+        for number in [number for number in subjects if number not in settled]:
+            missed, head = await _missed_on(session, origin, number, subjects[number])
+            jobs += missed
+            if not missed and {run.id for run in head if not run.finished} <= {run.id for run in recent}:
+                settled[number] = listed[number]
+    finally:
+        # A sweep that the rate limit stops need not start over.
+        await session.remember("sweep", _Swept(settled, runs))
     return jobs
+
+
+async def _recent_runs(session: RepoSession) -> tuple[list[Run], bool]:
+    """The repository's newest runs, and whether it has older ones."""
+    runs: list[Run] = []
+    has_older = False
+    with contextlib.suppress(Refused):
+        for _ in range(_PAGES_OF_RUNS):
+            page, has_older = await session.api.recent_runs(until=runs[-1].created_at if runs else None)
+            runs += page
+            if not has_older:
+                break
+    return runs, has_older
+
+
+async def _missed_on(
+    session: RepoSession, origin: Origin, number: int, subject: PullRequest
+) -> tuple[list[Job], list[Run]]:
+    """The jobs that it needs, and the runs on its head."""
+    comments = await session.api.comments(number)
+    try:
+        runs = await head_runs(session, subject)
+    except Refused:
+        runs = []
+    jobs: list[Job] = (
+        [ReviewPull(**origin, number=number)] if await _is_behind(session, subject, comments, runs) else []
+    )
+    for comment in filter(_may_be_unanswered, comments):
+        jobs += await asyncio.to_thread(command_job, origin, number, comment)
+    return jobs, runs
 
 
 async def _active_pulls(session: RepoSession, pages: int) -> list[Pull]:
@@ -69,7 +130,7 @@ async def _active_pulls(session: RepoSession, pages: int) -> list[Pull]:
     return pulls
 
 
-async def _is_behind(session: RepoSession, subject: PullRequest, comments: list[Comment]) -> bool:
+async def _is_behind(session: RepoSession, subject: PullRequest, comments: list[Comment], runs: list[Run]) -> bool:
     records = await records_of(session, subject)
     if not records:
         return True
@@ -79,10 +140,6 @@ async def _is_behind(session: RepoSession, subject: PullRequest, comments: list[
         return True
     if ledger.found and ledger.waivers != short_digest(await standing(session, comments)):
         return True
-    try:
-        runs = await head_runs(session, subject)
-    except Refused:
-        runs = []
     return ledger.seen != state_digest(subject, runs)
 
 

@@ -58,3 +58,33 @@ def test_dormant_pull_requests_are_left_in_peace(bot, github, repository):
     bot.sweep()
 
     assert active.comments and not dormant.comments
+
+
+def test_unchanged_pull_requests_cost_no_call_each_and_lost_events_are_still_found(bot, github, repository):
+    pulls = [repository.open_pull(HARMLESS) for _ in range(12)]
+    runs = [pull.run("tests") for pull in pulls]
+    bot.sweep()
+    bot.sweep()
+    github.access.expire_tokens()
+    before = len(github.calls)
+
+    assert bot.sweep() == []
+    assert len(github.calls) - before <= 9
+
+    pulls[5].push(HALF_A_RENAME)
+    runs[6].job("test", "failure", "error: it broke").finish()
+    pulls[7].labels.append("wheeltapper:deep")
+    assert {job.number for job in bot.sweep()} == {pull.number for pull in pulls[5:8]}
+
+
+def test_a_change_that_no_list_shows_is_found_in_turn(bot, repository):
+    pulls = [repository.open_pull(HALF_A_RENAME) for _ in range(3)]
+    bot.sweep()
+    bot.sweep()
+    for pull in pulls:
+        pull.comments.clear()
+
+    for _ in pulls:
+        bot.sweep()
+
+    assert [len(pull.summaries) for pull in pulls] == [1, 1, 1]
