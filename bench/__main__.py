@@ -7,7 +7,7 @@ import platform
 import sys
 from pathlib import Path
 
-from bench import api_calls, cmake, wheels
+from bench import api_calls, cmake, server, wheels
 from bench.common import Row
 
 _MARKS = {True: "met", False: "MISSED", None: "NOT MEASURED"}
@@ -16,12 +16,13 @@ _MARKS = {True: "met", False: "MISSED", None: "NOT MEASURED"}
 def main() -> int:
     parser = argparse.ArgumentParser(prog="make bench", description=__doc__)
     parser.add_argument("--executorch", metavar="CLONE", type=Path, default=os.environ.get("EXECUTORCH"))
-    parser.add_argument("--only", choices=("wheels", "cmake", "api"), action="append", help="default: all")
+    parser.add_argument("--only", choices=("wheels", "cmake", "api", "server"), action="append", help="default: all")
     options = parser.parse_args()
     parts = {
         "wheels": wheels.rows,
         "cmake": lambda: cmake.rows(options.executorch),
         "api": lambda: api_calls.rows(options.executorch),
+        "server": server.rows,
     }
     # pip compiles what it installs, auditwheel included, but not a checkout.
     for package in ("bot", "checks"):

@@ -12,7 +12,7 @@ from checks.index.cache import IN_USE_SECONDS
 from handlers.analysis.cache import DiskCache
 from handlers.analysis.children import Children, Supplier
 from handlers.analysis.limits import MIB, Limits
-from handlers.analysis.messages import Order, Task
+from handlers.analysis.messages import Order, Scan, Task
 from handlers.analysis.scratch import prune_scratch, scratch_folder
 from handlers.analysis.workspace import Workspace
 
@@ -38,10 +38,11 @@ class Analyzer:
     async def run(
         self, installation: int, task: Task, expected: type[Result], supply: Supplier, *, use_index: bool
     ) -> Result:
+        deep = not isinstance(task, Scan) and task.deep
         index_cache = self._index_root / str(installation)
         if use_index:
             index_cache.mkdir(parents=True, exist_ok=True)
-        if use_index and task.deep:
+        if use_index and deep:
             await asyncio.to_thread(self._trim_index_cache)
         with scratch_folder(self.scratch_root) as scratch:
             order = Order(
@@ -50,7 +51,7 @@ class Analyzer:
                 scratch=str(scratch),
                 index_cache=str(index_cache) if use_index else None,
             )
-            return await self._children.run(order, expected, supply, seconds=self._limits.time_allowed(deep=task.deep))
+            return await self._children.run(order, expected, supply, seconds=self._limits.time_allowed(deep=deep))
 
     def prune(self) -> None:
         """Remove what crashed processes left behind, and bring the caches within their bounds."""

@@ -20,8 +20,9 @@ from checks.model import InputError
 from checks.source.knowledge import knowledge as source_knowledge
 from checks.wheel.knowledge import knowledge as wheel_knowledge
 from handlers.analysis import sandbox, tasks
+from handlers.analysis.host import is_host_fault
 from handlers.analysis.limits import MIB
-from handlers.analysis.messages import LENGTH, Failed, Need, Order, ReadWheels, Reply, frame
+from handlers.analysis.messages import LENGTH, Failed, Need, Order, ReadWheels, Reply, Scan, frame
 
 _SYSTEM_FILES = ("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib", "/etc/ld.so.cache", "/dev/urandom")
 _RESOLVER_FILES = ("/etc/hosts", "/etc/resolv.conf", "/etc/nsswitch.conf", "/etc/host.conf", "/etc/gai.conf")
@@ -74,6 +75,8 @@ def _carry_out(order: Order, ask: tasks.Ask) -> Reply:
     except InputError as error:
         return Failed(str(error))
     except Exception as error:
+        if is_host_fault(error):
+            return Failed(f"the analysis stopped on a fault of the server ({error.strerror})")
         return Failed(f"the analysis stopped on an internal error ({type(error).__name__})", traceback.format_exc())
 
 
@@ -90,7 +93,7 @@ def _readable(order: Order) -> Iterator[Path]:
     yield from (Path(checks.__file__).parent, Path(__file__).parent, Path(msgspec.__file__).parents[1])
     yield from (Path(sysconfig.get_path(name)) for name in ("stdlib", "platstdlib", "purelib", "platlib"))
     yield from map(Path, (f"{sys.base_prefix}/lib", *_SYSTEM_FILES))
-    if isinstance(order.task, ReadWheels):
+    if isinstance(order.task, ReadWheels | Scan):
         yield Path(order.task.path)
     if order.index_cache is not None:
         yield from _index_files()

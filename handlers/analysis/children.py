@@ -18,7 +18,7 @@ import msgspec
 from checks.report.escape import plain
 from handlers.analysis import sandbox
 from handlers.analysis.limits import MIB, AnalysisFailed
-from handlers.analysis.messages import LENGTH, Failed, Need, Order, Reply, frame
+from handlers.analysis.messages import LENGTH, Failed, Need, Order, Reply, Scan, frame
 
 logger = logging.getLogger(__name__)
 
@@ -66,7 +66,8 @@ class Children:
             self._zygote = None
 
     async def _attempt(self, order: Order, supply: Supplier, seconds: float) -> Reply:
-        async with self._slots:
+        # A tarball is searched for an analysis that holds a slot, and long logs must not keep analyses waiting.
+        async with contextlib.nullcontext() if isinstance(order.task, Scan) else self._slots:
             if self._zygote and not self._zygote.alive():
                 self.close()
             self._zygote = self._zygote or _Zygote()

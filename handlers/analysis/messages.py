@@ -44,7 +44,19 @@ class CheckSource(Struct, frozen=True, tag=True, kw_only=True):
     to_attribute: tuple[Finding, ...] = ()
 
 
-Task = ReadWheels | CheckWheels | CheckSource
+class ReadLog(Struct, frozen=True, tag=True, kw_only=True):
+    path: str
+
+
+class SearchTarball(Struct, frozen=True, tag=True, kw_only=True):
+    path: str
+    # Paths below its top folder, and the blob id that each must have.
+    wanted: dict[str, str]
+
+
+# One pass over a file, in little memory.
+Scan = ReadLog | SearchTarball
+Task = ReadWheels | CheckWheels | CheckSource | Scan
 
 
 class Order(Struct, frozen=True, kw_only=True):
@@ -72,13 +84,24 @@ class Checked(Struct, frozen=True, tag=True):
     report: Report
 
 
+class LogRead(Struct, frozen=True, tag=True):
+    errors: frozenset[str]
+    timed_out: bool
+
+
+class BlobsFound(Struct, frozen=True, tag=True):
+    blobs: dict[str, bytes]
+    # The search stopped because one answer holds no more.
+    is_full: bool = False
+
+
 class Failed(Struct, frozen=True, tag=True):
     reason: str
     # For the log only.
     trace: str = ""
 
 
-Reply = Need | WheelsRead | Checked | Failed
+Reply = Need | WheelsRead | Checked | LogRead | BlobsFound | Failed
 
 
 def encode(message: object) -> bytes:

@@ -17,19 +17,35 @@ from checks.source.diff import Diff
 from checks.wheel.batch import WheelBatch, decode_batch, encode_batch, join_batches, read_wheels
 from checks.wheel.check import check_wheels
 from checks.wheel.pairing import find_partner
-from handlers.analysis.messages import Checked, CheckSource, CheckWheels, Order, ReadWheels, WheelsRead, encode
+from handlers.analysis.messages import (
+    Checked,
+    CheckSource,
+    CheckWheels,
+    Order,
+    ReadLog,
+    ReadWheels,
+    Reply,
+    SearchTarball,
+    WheelsRead,
+    encode,
+)
+from handlers.analysis.scans import read_log, search_tarball
 
 Ask = Callable[[Sequence[str]], list[bytes | None]]
 
 
 def index_for(order: Order) -> PackageIndex | None:
-    if order.index_cache is None or isinstance(order.task, ReadWheels):
+    if order.index_cache is None or not isinstance(order.task, CheckWheels | CheckSource):
         return None
     return open_index(cache_dir=Path(order.index_cache), budget=order.task.config.deep.download_budget_bytes)
 
 
-def run(order: Order, ask: Ask, index: PackageIndex | None) -> WheelsRead | Checked:
+def run(order: Order, ask: Ask, index: PackageIndex | None) -> Reply:
     task = order.task
+    if isinstance(task, ReadLog):
+        return read_log(Path(task.path))
+    if isinstance(task, SearchTarball):
+        return search_tarball(Path(task.path), task.wanted)
     if isinstance(task, ReadWheels):
         batch = read_wheels(Path(task.path), name=task.name, deep=task.deep, scratch=Path(order.scratch))
         filenames = tuple(wheel.filename for wheel in batch.wheels)

@@ -15,8 +15,20 @@ from checks.config import Config
 from checks.model import Finding, Report, Unchecked
 from checks.tree import is_blob
 from handlers.analysis.children import Supplier
+from handlers.analysis.host import may_be_cached
 from handlers.analysis.limits import AnalysisFailed
-from handlers.analysis.messages import Checked, CheckSource, CheckWheels, ReadWheels, WheelsRead, encode
+from handlers.analysis.messages import (
+    BlobsFound,
+    Checked,
+    CheckSource,
+    CheckWheels,
+    LogRead,
+    ReadLog,
+    ReadWheels,
+    SearchTarball,
+    WheelsRead,
+    encode,
+)
 from handlers.analysis.scratch import scratch_folder
 
 if TYPE_CHECKING:
@@ -25,7 +37,7 @@ if TYPE_CHECKING:
 Value = TypeVar("Value")
 FetchBlobs = Callable[[Collection[str]], Awaitable[Mapping[str, bytes]]]
 
-# What could not be read may have been our fault, such as a full disk, so it is tried again after this long.
+# What could not be read is tried again after this long, in case a fault of the host went unrecognised.
 _RETRY_UNREAD_SECONDS = 3600
 
 
@@ -48,6 +60,8 @@ class Workspace:
     def __init__(self, analyzer: "Analyzer", installation: int) -> None:
         self._analyzer = analyzer
         self._installation = installation
+        # A workspace serves one job, which should take one core.
+        self._log_turn = asyncio.Lock()
 
     def scratch(self) -> AbstractContextManager[Path]:
         return scratch_folder(self._analyzer.scratch_root)
@@ -70,9 +84,26 @@ class Workspace:
             task = ReadWheels(path=str(path.resolve()), name=name, deep=deep)
             read = await self._analyzer.run(self._installation, task, WheelsRead, _supply_nothing, use_index=False)
             stored = await asyncio.to_thread(self._store_facts, read, path)
-        for one in (content_key, self._versioned("artifact", deep, key)):
-            self._put(one, encode(stored))
+        if may_be_cached(stored.unchecked):
+            for one in (content_key, self._versioned("artifact", deep, key)):
+                self._put(one, encode(stored))
         return stored
+
+    async def read_log(self, path: Path) -> LogRead:
+        task = ReadLog(path=str(path.resolve()))
+        async with self._log_turn:
+            return await self._analyzer.run(self._installation, task, LogRead, _supply_nothing, use_index=False)
+
+    async def search_tarball(self, path: Path, wanted: Mapping[str, str]) -> dict[str, bytes]:
+        """The content, by blob id, of those wanted paths that the tarball has with that id."""
+        left, found = dict(wanted), dict[str, bytes]()
+        while left:
+            task = SearchTarball(path=str(path.resolve()), wanted=left)
+            part = await self._analyzer.run(self._installation, task, BlobsFound, _supply_nothing, use_index=False)
+            found |= part.blobs
+            rest = {name: blob for name, blob in left.items() if blob not in found}
+            left = rest if part.is_full and len(rest) < len(left) else {}
+        return found
 
     async def check_wheels(
         self,
@@ -155,7 +186,7 @@ class Workspace:
             return found
 
         report = (await self._analyzer.run(self._installation, task, Checked, watched, use_index=False)).report
-        if complete:
+        if complete and may_be_cached(report.unchecked):
             self._put(key, encode(report))
         return report
 

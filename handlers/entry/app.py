@@ -6,6 +6,7 @@ import logging
 from collections.abc import AsyncIterator, Iterator, Sequence
 
 from handlers.analysis import Analyzer
+from handlers.analysis.host import is_host_fault
 from handlers.entry import dispatch
 from handlers.entry.sweep import missed_work
 from handlers.github.connection import connect
@@ -27,7 +28,7 @@ class Service:
 
     async def run(self, job: Job) -> Sequence[Job]:
         """Returns the jobs that follow from it. Raises TryLater if it should run again."""
-        with _unless_gone():
+        with _unless_gone(), _until_the_host_recovers():
             done = await dispatch.carry_out(await self._session(job.origin), job)
             # What could be checked is published, and the rest may come another time.
             if done.published and (error := done.published.outcome.transient_error):
@@ -70,6 +71,16 @@ def _unless_gone() -> Iterator[None]:
         yield
     except (Uninstalled, Refused) as error:
         logger.warning("the work is dropped: %s", error)
+
+
+@contextlib.contextmanager
+def _until_the_host_recovers() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if is_host_fault(error):
+            raise TryLater(0, f"the server had a fault ({error.strerror})") from error
+        raise
 
 
 @contextlib.contextmanager

@@ -13,6 +13,7 @@ from checks.model import Unchecked, code
 from checks.phrases import count
 from checks.wheel.limits import MAX_ARCHIVE_BYTES
 from handlers.analysis import AnalysisFailed, StoredWheels
+from handlers.analysis.host import host_fault
 from handlers.github.errors import Refused, Unavailable
 from handlers.github.types import Artifact, Run
 from handlers.review import names
@@ -34,7 +35,7 @@ class ArtifactContent(Struct, frozen=True):
     artifact: Artifact
     wheels: StoredWheels | None = None
     problem: str = ""
-    # GitHub's error, if another try may work.
+    # The error of GitHub or of our host, if another try may work.
     transient_error: str = ""
     is_gone: bool = False
 
@@ -200,7 +201,7 @@ class Artifacts:
                     return ArtifactContent(artifact, problem="its download kept failing", transient_error=str(error))
                 except AnalysisFailed as failure:
                     return ArtifactContent(artifact, problem=str(failure))
-            return ArtifactContent(artifact, wheels)
+            return ArtifactContent(artifact, wheels, transient_error=host_fault(wheels.unchecked))
 
         async def load() -> ArtifactContent:
             known = await asyncio.to_thread(session.workspace.known_wheels, key, deep=deep)
@@ -212,7 +213,9 @@ class Artifacts:
                 content = await download()
             # A rerun that cannot have the bytes again must not make a known failure vanish.
             return (
-                ArtifactContent(artifact, known, "", content.transient_error) if known and content.problem else content
+                ArtifactContent(artifact, known, "", content.transient_error)
+                if known and (content.problem or content.transient_error)
+                else content
             )
 
         return await self._contents.get(artifact.id, load)

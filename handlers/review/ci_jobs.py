@@ -3,18 +3,18 @@
 import asyncio
 import contextlib
 from collections.abc import Collection, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import compress
-from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from checks.catalog import CI_JOBS
 from checks.ci.classify import FAILED, JobResult, classify_jobs, job_key
-from checks.ci.logs import MAX_LINE, log_errors
+from checks.ci.logs import TIMED_OUT
 from checks.model import Report, Unchecked, merge
+from handlers.analysis import AnalysisFailed
+from handlers.analysis.messages import LogRead
 from handlers.github.errors import Refused, Unavailable
 from handlers.github.types import Annotation, CiJob, Run
 from handlers.review.inputs import ReviewInputs
@@ -28,17 +28,7 @@ _RECENT_RUNS = 5
 _MOST_LOGS = 30
 _LOGS_AT_ONCE = 4
 _LARGEST_LOG = 128 << 20
-_LOG_TAIL = 256 << 10
 _HAS_ERRORS = ("failure", "timed_out")
-# A job that passes `timeout-minutes` concludes `cancelled`, and only these words tell it apart.
-_TIMED_OUT = "has exceeded the maximum execution time"
-# Reading a log holds the interpreter's lock. More threads would be no faster, and would slow the webhook.
-_READER = ThreadPoolExecutor(1, "log-reader")
-
-
-class _Log(Struct, frozen=True):
-    errors: frozenset[str]
-    timed_out: bool
 
 
 class CiReview(Struct, frozen=True):
@@ -74,7 +64,7 @@ class _CiJobs:
         self._trunk = trunk
         self._fresh = CI_JOBS in inputs.fresh
         self._turns = asyncio.Semaphore(_LOGS_AT_ONCE)
-        self._logs: Once[_Log | Refused | Unavailable] = Once()
+        self._logs: Once[LogRead | Exception] = Once()
         self._lists: Once[list[CiJob]] = Once()
 
     @property
@@ -190,38 +180,30 @@ class _CiJobs:
             async with self._turns:
                 notes = await session.memo(f"annotations/{job.id}", list[Annotation], ask, fresh=self._fresh)
             if notes:
-                return any(_TIMED_OUT in note.message for note in notes)
+                return any(TIMED_OUT in note.message for note in notes)
         log = await self._log(run, job)
         return bool(log and log.timed_out)
 
-    async def _log(self, run: Run, job: CiJob) -> _Log | None:
+    async def _log(self, run: Run, job: CiJob) -> LogRead | None:
         session = self._inputs.session
 
-        async def read() -> _Log:
+        async def read() -> LogRead:
             async with self._turns:
                 with session.workspace.scratch() as folder:
                     await session.api.download_log(job.id, folder / "log", _LARGEST_LOG)
-                    return await asyncio.wrap_future(_READER.submit(_read_log, folder / "log"))
+                    return await session.workspace.read_log(folder / "log")
 
-        async def load() -> _Log | Refused | Unavailable:
+        async def load() -> LogRead | Exception:
             try:
-                return await session.memo(f"log/{run.head_sha}/{job.id}", _Log, read, fresh=self._fresh)
-            except (Refused, Unavailable) as error:
+                return await session.memo(f"log/{run.head_sha}/{job.id}", LogRead, read, fresh=self._fresh)
+            except (Refused, Unavailable, AnalysisFailed) as error:
                 return error
 
         log = await self._logs.get(job.id, load)
-        return log if isinstance(log, _Log) else None
+        return log if isinstance(log, LogRead) else None
 
 
 def _current(runs: Sequence[Run]) -> Run:
     """The most telling of a workflow's runs, but not one that a later run displaced from its concurrency group."""
     newest = max(run.order for run in runs)
     return next(run for run in runs if run.conclusion != "cancelled" or run.order == newest)
-
-
-def _read_log(path: Path) -> _Log:
-    with path.open(encoding="utf-8", errors="replace") as log:
-        errors = log_errors(iter(lambda: log.readline(MAX_LINE * 64), ""))
-    with path.open("rb") as raw:
-        raw.seek(max(0, path.stat().st_size - _LOG_TAIL))
-        return _Log(errors, _TIMED_OUT.encode() in raw.read())

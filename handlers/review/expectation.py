@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from checks.catalog import WHEEL_CHECKS
 from checks.model import Unchecked, code
+from handlers.analysis.host import may_be_cached
 from handlers.github.errors import Refused
 from handlers.github.types import Run
 from handlers.review.artifacts import ArtifactContent, Artifacts, RunContent
@@ -149,13 +150,15 @@ class Expectation:
         for run in runs:
             if await self._artifacts.made_wheels(run):
                 return History(True)
-            missed = [content for content in (await self._artifacts.search(run)).read if content.problem]
+            read = (await self._artifacts.search(run)).read
+            missed = [content for content in read if content.problem or not may_be_cached(content.unchecked)]
             shown |= run.conclusion == "success" and not missed
             unread += missed
         withheld = next((content for content in unread if not content.is_gone), None)
         if shown and not withheld:
             return History(False)
-        return History(None, bool(unread), f"{code(withheld.artifact.name)}: {withheld.problem}" if withheld else "")
+        why = f"{code(withheld.artifact.name)}: {withheld.problem or withheld.unchecked[0].reason}" if withheld else ""
+        return History(None, bool(unread), why)
 
     async def _skipped_ci_jobs(self, run: Run) -> bool:
         try:

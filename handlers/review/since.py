@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from checks.catalog import WHEEL_CHECKS
 from checks.model import Finding, Report, Severity, Since, Status
 from handlers.analysis import AnalysisFailed, StoredWheels
+from handlers.analysis.host import may_be_cached
 from handlers.github.errors import Refused, Unavailable
 from handlers.github.types import Run
 from handlers.review.inputs import ReviewInputs
@@ -82,6 +83,8 @@ async def _statuses(
 
     async def check() -> dict[str, Status]:
         report = await inputs.session.workspace.check_wheels(head, base, inputs.config, deep=inputs.deep)
+        if not may_be_cached(report.unchecked):
+            raise AnalysisFailed("the server had a fault")
         findings = sorted(report.findings, key=lambda finding: finding.status is Status.BROKEN_TRUNK)
         return {finding.fingerprint: finding.status for finding in findings if finding.wheel == wheel}
 

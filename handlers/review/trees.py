@@ -1,10 +1,7 @@
 """A commit's files and their content, through as few calls as may be."""
 
 import asyncio
-import contextlib
 import logging
-import tarfile
-import zlib
 from collections.abc import Collection, Mapping
 from functools import partial
 from pathlib import Path
@@ -13,7 +10,8 @@ from msgspec import Struct
 
 from checks.source.build.source_files import moves_sources
 from checks.source.cmake.files import concerns_build
-from checks.tree import LINK_MODES, is_blob
+from checks.tree import LINK_MODES
+from handlers.analysis import AnalysisFailed
 from handlers.github.errors import Refused, Unavailable
 from handlers.github.types import Tree
 from handlers.review.session import RepoSession
@@ -31,8 +29,6 @@ _CALLS_AT_ONCE = 8
 _WORTH_A_DOWNLOAD = 30
 _WORTH_A_SEARCH = 4
 _LARGEST_TARBALL = 512 << 20
-_LARGEST_UNPACKED = 4 << 30
-_LARGEST_FILE = 8 << 20
 
 
 class Listing(Struct, frozen=True):
@@ -129,17 +125,10 @@ class Blobs:
                 self._tarballs_refused = True
         if commit not in self._tarballs or count < _WORTH_A_SEARCH:
             return {}
-        return await asyncio.to_thread(_search, self._tarballs[commit], wanted)
-
-
-def _search(tarball: Path, wanted: Files) -> dict[str, bytes]:
-    found: dict[str, bytes] = {}
-    left = dict(wanted)
-    with contextlib.suppress(tarfile.TarError, EOFError, OSError, zlib.error), tarfile.open(tarball, "r|gz") as archive:
-        while left and (member := archive.next()) and member.offset + member.size < _LARGEST_UNPACKED:
-            blob = left.pop(member.name.partition("/")[2], None)
-            if blob and member.isfile() and member.size <= _LARGEST_FILE and (file := archive.extractfile(member)):
-                content = file.read()
-                if is_blob(blob, content):
-                    found[blob] = content
-    return found
+        try:
+            return await self._session.workspace.search_tarball(self._tarballs[commit], wanted)
+        except AnalysisFailed as failure:
+            logger.info("the tarball cannot be searched, so files are fetched one by one: %s", failure)
+            del self._tarballs[commit]
+            self._tarballs_refused = True
+            return {}

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 import psutil
 import pytest
 
+from bench.server import most_connections
 from tests.support.analysis import BASE
 from tests.support.postgres import Postgres
 from tests.support.scenarios import broken_pull, hanging, has_verdict, reads_of
@@ -40,6 +41,8 @@ def test_a_web_process_stores_work_until_a_worker_comes(github, start):
     assert has_verdict(pull)
     assert health(web) == health(worker) == (200, "ok")
     assert worker.deliver(pull.event()) == 404
+    worker.data.rename(worker.data.with_name("gone"))
+    assert (health(worker), health(worker, "?only=database")) == ((503, "disk-unwritable"), (200, "disk-unwritable"))
     assert worker.stop() == 0
     assert health(web) == (503, "no-workers")
 
@@ -54,6 +57,10 @@ def test_processes_may_start_together_on_an_empty_database(github, postgres, tmp
             server.until_ready()
 
         assert servers[0].metric("workers") == 3
+
+
+def test_two_busy_processes_fit_into_twenty_connections(postgres, tmp_path):
+    assert 2 < most_connections(postgres.new_database(), tmp_path, deliveries=60) <= 20
 
 
 def test_a_dead_workers_job_is_taken_over_and_until_then_its_pull_request_waits(github, start):
