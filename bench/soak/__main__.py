@@ -59,8 +59,9 @@ def _table(result: Result) -> str:
         return " ".join((str(len(names)), *names[:10]))
 
     rows = {
+        "waivers, commits of trunk": f"{result.waivers}, {result.merges}",
         "reviews lost": counted(result.faults.lost),
-        "duplicate comments": counted(result.faults.duplicated),
+        "duplicates": counted(result.faults.duplicated),
         "stale or wrong verdicts": counted(result.faults.stale),
         "queue emptied": "yes" if result.settled else "NO",
         "answer, p50 / p99": f"{result.answer_ms(50):.0f} / {result.answer_ms(99):.0f} ms (limit at p99: {_P99_MS})",

@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bench.soak.traffic import Story
+from bench.soak.traffic import Story, Trunk
 from bot.demo.standin import Call
+from handlers.work.waiver import Waiver
 
 _SHORT_SHA = 7
 
 
 @dataclass(frozen=True)
 class Faults:
-    """The pull requests that went wrong, by kind."""
+    """The pull requests and commits that went wrong, by kind."""
 
     lost: list[str]
     duplicated: list[str]
@@ -19,7 +20,8 @@ class Faults:
 
 
 class Judge:
-    def __init__(self, stories: Sequence[Story]) -> None:
+    def __init__(self, stories: Sequence[Story], trunk: Trunk) -> None:
+        self._trunk = trunk
         self._stories = stories
         self._newest_described = [-1] * len(stories)
         self._went_back: set[int] = set()
@@ -37,12 +39,18 @@ class Judge:
                 continue
             name = f"{story.repository.name}#{story.pull.number}"
             checks = story.pull.check_runs
-            if len(story.pull.summaries) > 1:
+            records = sum(bool(Waiver.decode(comment.body)) for comment in story.pull.comments)
+            if len(story.pull.summaries) > 1 or records > 1:
                 faults.duplicated.append(name)
-            if not story.pull.summaries or not checks or checks[-1].status != "completed":
+            if not story.pull.summaries or not checks or checks[-1].status != "completed" or records < story.waived:
                 faults.lost.append(name)
             elif index in self._went_back or not _says_the_truth(story):
                 faults.stale.append(name)
+        for sha, right in self._trunk.conclusions.items():
+            said = [check.conclusion for check in self._trunk.repository.checks_on(sha)]
+            if said != [right]:
+                kind = faults.duplicated if len(said) > 1 else faults.stale if any(said) else faults.lost
+                kind.append(sha[:_SHORT_SHA])
         return faults
 
     def _look(self) -> None:

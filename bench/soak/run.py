@@ -43,6 +43,8 @@ class Result:
     # Of each delivery that was accepted.
     answer_seconds: list[float]
     sent_again: int
+    waivers: int
+    merges: int
     calls: int
     failed_calls: int
     downloads: int
@@ -63,12 +65,16 @@ def soak(plan: Plan, folder: Path, database_url: str | None) -> Result:
     published = traffic.published_builds() if plan.published_wheels else None
     started = time.monotonic()
     with StandIn() as github, _servers(github, folder, database_url) as servers, sampling_mib(servers, 0.5) as memory:
-        stories = traffic.plan_stories(github, plan.pulls, traffic.small_builds(folder), published)
-        judge = Judge(stories)
+        small = traffic.small_builds(folder)
+        stories, trunk = traffic.plan_stories(github, plan.pulls, small, published), traffic.plan_trunk(github, small)
+        judge = Judge(stories, trunk)
         github.before = judge.watch
         github.faults.rate = plan.failing
-        answers = _send_and_kill(plan, stories, servers)
+        answers = _send_and_kill(plan, stories, trunk, servers)
+        # Some faults are reported, and so can be waived, only now.
         settled = _settles(servers[0])
+        answers += [_deliver(servers[0], delivery) for delivery in traffic.waivers(stories)]
+        settled = settled and _settles(servers[0])
         ended = [record for server in servers for record in server.logged("job ended")]
         for story in stories:
             if story.pull:
@@ -78,6 +84,8 @@ def soak(plan: Plan, folder: Path, database_url: str | None) -> Result:
             settled=settled,
             answer_seconds=[seconds for seconds, _ in answers],
             sent_again=sum(tries > 1 for _, tries in answers),
+            waivers=sum(story.waived for story in stories),
+            merges=len(trunk.conclusions),
             calls=len(github.calls),
             failed_calls=github.faults.injected,
             downloads=len(github.called("GET /storage/")),
@@ -99,14 +107,17 @@ def _servers(github: StandIn, folder: Path, database_url: str | None) -> Iterato
         ]
 
 
-def _send_and_kill(plan: Plan, stories: Sequence[traffic.Story], servers: Sequence[Server]) -> list[tuple[float, int]]:
+def _send_and_kill(
+    plan: Plan, stories: Sequence[traffic.Story], trunk: traffic.Trunk, servers: Sequence[Server]
+) -> list[tuple[float, int]]:
     chance = random.Random(plan.seed)
     kills_at = set(chance.sample(range(plan.deliveries), plan.kills))
     free_senders = threading.Semaphore(_SENDERS)
     sent: list[Future[tuple[float, int]]] = []
     kills = []
+    plain = traffic.deliveries(stories, plan.deliveries, plan.pulls // 10 + 1, chance)
     with ThreadPoolExecutor(_SENDERS) as senders, ThreadPoolExecutor(1) as killer:
-        for index, delivery in enumerate(traffic.deliveries(stories, plan.deliveries, plan.pulls // 10 + 1, chance)):
+        for index, delivery in enumerate(traffic.with_waivers_and_merges(plain, stories, trunk, chance)):
             free_senders.acquire()
             sent.append(senders.submit(_deliver, servers[0], delivery))
             sent[-1].add_done_callback(lambda _: free_senders.release())

@@ -26,6 +26,8 @@ _INSTALLATIONS = 4
 _PUBLISHED_EVERY = 10
 _MOST_HEADS = 3
 _DELIVERIES_PER_HEAD = 2
+_DELIVERIES_PER_MERGE = 20
+_RULES = {"wheel": "unprovided-library", "cmake": "stale-target"}
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class Builds:
 
     sound: Path
     faulty: Path
+    has_one_fault: bool = False
 
 
 @dataclass
@@ -45,11 +48,26 @@ class Story:
     pull: Pull | None = None
     heads: list[str] = field(default_factory=list)
     conclusion: str = ""
+    fault: str | None = None
+    # The rule that the last head breaks, if a maintainer is to waive it once it is reported.
+    to_waive: str = ""
+    waived: bool = False
+
+
+@dataclass
+class Trunk:
+    """A default branch that breaks and is mended, and the right conclusion for each of its commits."""
+
+    repository: Repository
+    builds: Builds
+    conclusions: dict[str, str] = field(default_factory=dict)
+    is_broken: bool = False
 
 
 def small_builds(folder: Path) -> Builds:
     faulty = library(needs=["libnowhere.so.1"])
-    return Builds(wheel(folder / "sound", {"pkg/a.so": library()}), wheel(folder / "faulty", {"pkg/a.so": faulty}))
+    sound = wheel(folder / "sound", {"pkg/a.so": library()})
+    return Builds(sound, wheel(folder / "faulty", {"pkg/a.so": faulty}), has_one_fault=True)
 
 
 def published_builds() -> Builds:
@@ -63,6 +81,38 @@ def plan_stories(github: StandIn, count: int, small: Builds, published: Builds |
         large = _repository(github, _INSTALLATIONS + 1, published)
         stories[::_PUBLISHED_EVERY] = [Story(large, published) for _ in stories[::_PUBLISHED_EVERY]]
     return stories
+
+
+def plan_trunk(github: StandIn, builds: Builds) -> Trunk:
+    """In a repository of its own, as its faults would excuse those of pull requests."""
+    return Trunk(_repository(github, 1, builds, "trunk"), builds)
+
+
+def with_waivers_and_merges(
+    plain: Iterator[Delivery], stories: Sequence[Story], trunk: Trunk, chance: random.Random
+) -> Iterator[Delivery]:
+    """Each further delivery is sent twice."""
+    for index, delivery in enumerate(plain):
+        yield delivery
+        if index % _DELIVERIES_PER_MERGE == 0:
+            yield from [_merge(trunk, chance)] * 2
+        yield from waivers(stories)
+
+
+def waivers(stories: Sequence[Story]) -> Iterator[Delivery]:
+    """A waiver covers only what was reported before it."""
+    for story in (story for story in stories if story.to_waive and not story.waived):
+        pull = story.pull
+        if pull and pull.head[:7] in pull.summary and [check.conclusion for check in pull.check_runs] == ["failure"]:
+            story.waived, story.conclusion = True, "success"
+            yield from [pull.comment(f"/wheeltapper waive {story.to_waive} it is meant", "maintainer").event()] * 2
+
+
+def _merge(trunk: Trunk, chance: random.Random) -> Delivery:
+    was_broken, trunk.is_broken = trunk.is_broken, chance.random() < 0.4
+    sha = trunk.repository.open_pull({"README.md": uuid.uuid4().hex}).merge()
+    trunk.conclusions[sha] = "failure" if trunk.is_broken and not was_broken else "success"
+    return _finish(trunk.repository.run(), trunk.builds.faulty if trunk.is_broken else trunk.builds.sound).event()
 
 
 def deliveries(stories: Sequence[Story], total: int, at_once: int, chance: random.Random) -> Iterator[Delivery]:
@@ -97,10 +147,12 @@ def _play(story: Story, count: int, chance: random.Random) -> Iterator[Delivery]
             repeats -= 1
             yield chance.choice(made)
     yield from reversed(held)
+    if story.builds.has_one_fault and chance.random() < 0.5:
+        story.to_waive = _RULES.get(story.fault or "", "")
 
 
 def _push_and_build(story: Story, chance: random.Random) -> Iterator[Delivery]:
-    fault = chance.choice((None, None, "wheel", "cmake"))
+    fault = story.fault = chance.choice((None, None, "wheel", "cmake"))
     cmake = _CMAKE.format("renamed" if fault == "cmake" else "engine") + f"# {uuid.uuid4()}\n"
     if story.pull:
         story.pull.push({"CMakeLists.txt": cmake})
@@ -113,8 +165,8 @@ def _push_and_build(story: Story, chance: random.Random) -> Iterator[Delivery]:
     yield _finish(run, story.builds.faulty if fault == "wheel" else story.builds.sound).event()
 
 
-def _repository(github: StandIn, installation: int, builds: Builds) -> Repository:
-    repository = github.repository(f"owner{installation}/project", _FILES, installation=installation)
+def _repository(github: StandIn, installation: int, builds: Builds, name: str = "project") -> Repository:
+    repository = github.repository(f"owner{installation}/{name}", _FILES, installation=installation)
     _finish(repository.run(), builds.sound)
     return repository
 

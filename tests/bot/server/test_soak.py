@@ -13,7 +13,8 @@ def test_a_short_soak_loses_nothing(tmp_path, database_url):
     result = soak(Plan(deliveries=80, pulls=10, kills=2, per_second=15, published_wheels=False), tmp_path, database_url)
 
     assert (result.faults, result.settled) == (Faults(lost=[], duplicated=[], stale=[]), True)
-    assert len(result.answer_seconds) == 80
+    assert len(result.answer_seconds) == 80 + 2 * (result.waivers + result.merges)
+    assert result.waivers and result.merges
     assert result.failed_calls and result.downloads >= 10
 
 
@@ -21,7 +22,8 @@ def test_the_judge_sees_each_kind_of_fault(github, tmp_path):
     stories = traffic.plan_stories(github, 5, traffic.small_builds(tmp_path), None)
     assert len(list(traffic.deliveries(stories, 52, 2, random.Random(0)))) == 52
     right, lost, doubled, wrong, went_back = stories
-    judge = Judge(stories)
+    trunk = traffic.plan_trunk(github, right.builds)
+    judge = Judge(stories, trunk)
 
     def comment(story, head=-1):
         return f"{MARKER}\n## {'❌' if story.conclusion == 'failure' else '✅'}\n`{story.heads[head][:7]}`"
@@ -40,3 +42,13 @@ def test_the_judge_sees_each_kind_of_fault(github, tmp_path):
         went_back.pull.comments[0].body = comment(went_back, head)
 
     assert judge.faults() == Faults([name(lost)], [name(doubled)], [name(wrong), name(went_back)])
+
+    right.waived = True
+    for sha, conclusions in {"a": [], "b": ["success"] * 2, "c": ["failure"], "d": ["success"]}.items():
+        trunk.conclusions[sha] = "success"
+        for conclusion in conclusions:
+            fields = {"name": "wheeltapper", "head_sha": sha, "conclusion": conclusion}
+            trunk.repository.check_runs.append(CheckRun(trunk.repository, APP_LOGIN, fields))
+
+    faults = judge.faults()
+    assert (faults.lost, faults.duplicated[1:], faults.stale[2:]) == ([name(right), name(lost), "a"], ["b"], ["c"])
