@@ -1,5 +1,6 @@
 """A zip file whose members can be inflated block by block, by several threads at once."""
 
+import errno
 import io
 import os
 import posixpath
@@ -97,6 +98,9 @@ class Archive:
             with zipfile.ZipFile(self._file) as listing:
                 entries = listing.infolist()
         except (zipfile.BadZipFile, NotImplementedError, ValueError, OverflowError, OSError, struct.error) as error:
+            # A damaged offset makes a seek invalid. Any other error of the system is no fault of the file.
+            if isinstance(error, OSError) and error.errno != errno.EINVAL:
+                raise
             raise Unreadable(_why_no_zip(os.pread(self._descriptor, 512, 0))) from error
         for entry in entries:
             _check_name(entry.orig_filename)

@@ -38,7 +38,9 @@ def _parse(source: bytes) -> ast.Module:
     try:
         with warnings.catch_warnings(action="ignore"):
             return ast.parse(source)
-    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+    except MemoryError as error:
+        raise Unreadable("there is not enough memory to read it") from error
+    except (SyntaxError, ValueError, RecursionError) as error:
         line = f" at line {error.lineno}" if isinstance(error, SyntaxError) and error.lineno else ""
         raise Unreadable(f"it does not parse as Python{line}") from error
 

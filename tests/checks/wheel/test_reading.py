@@ -1,6 +1,8 @@
 """How often members are inflated, and what the reading of a wheel says of itself."""
 
+import errno
 import shutil
+import zipfile
 from collections import Counter
 
 from checks.config import Config
@@ -27,6 +29,15 @@ def test_section_names_before_a_large_string_table_need_no_second_pass(make, mon
     (binary,) = read_wheels(wheel).wheels[0].binaries
     assert binary.sections[0][0] == ".strtab"
     assert inflated[EXTENSION] < binary.content[0] + 1_000_000
+
+
+def test_a_failing_disk_is_not_blamed_on_the_wheel(make, monkeypatch):
+    def failing(file):
+        raise OSError(errno.EIO, "Input/output error")
+
+    wheel = make({})
+    monkeypatch.setattr(zipfile, "ZipFile", failing)
+    assert [item.reason for item in read_wheels(wheel).unchecked] == ["input/output error"]
 
 
 def test_a_deep_report_names_what_the_rules_covered(make):
