@@ -79,11 +79,27 @@ def _in_cmake(change: Change, option: LostOption, mentions: list[Mention], *, is
             continue
         if mention.is_read:
             verb = "Testing" if mention.access is Access.TESTED else "Reading"
-            yield _finding(change, option, word, f"{verb} {name} {_EMPTY}.")
+            finding = _finding(change, option, word, f"{verb} {name} {_EMPTY}.")
+            if _was_special_case(change, option, mention):
+                finding = replace(finding, severity=Severity.NOTE, message=f"{name} is now always empty.")
+            yield finding
         elif _sets(mention):
             yield _finding(change, option, word, f"Setting {name} {_IGNORED}.")
         elif not is_heard and _configures(mention) and not is_for_compiler(word):
             yield _finding(change, option, word, f"Passing {name} {_IGNORED}.")
+
+
+def _was_special_case(change: Change, option: LostOption, mention: Mention) -> bool:
+    """Whether the base set the variable only under a further `if`, so that the reader is used to finding it empty."""
+    if option.is_setting or option.new_name or mention.access is Access.TESTED:
+        return False
+    shared = {branch.condition for branch in mention.command.branches}
+    writers = [call.command for call, _ in change.base.settings(option.name)]
+    return bool(writers) and all(
+        writer.path == change.base_path(mention.command.path)
+        and any(not branch.earlier and branch.condition not in shared for branch in writer.branches)
+        for writer in writers
+    )
 
 
 def _only_rejects(mention: Mention) -> bool:
