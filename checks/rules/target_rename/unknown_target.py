@@ -18,6 +18,7 @@ from checks.source.cmake.configurations.witness import Witness
 from checks.source.cmake.configurations.writes import moment, steps_of
 from checks.source.cmake.graph import Graph, Kind, Project, Role, Target
 from checks.source.cmake.queries.uses import TAKING_TARGETS, Position, Use, find_uses, is_foreign, uses_in
+from checks.source.cmake.syntax.commands import DECLARING
 from checks.source.cmake.syntax.lexer import Command
 from checks.source.renames.broken_targets import BrokenTargets
 from checks.source.renames.losses import NameState
@@ -39,7 +40,7 @@ def check(revision: Revision) -> Iterator[Finding | Unchecked]:
         each for each in graph.projects if each.role is Role.PROJECT and revision.is_readable(each)
     )
     tried: Counter[tuple[Command, Command, str]] = Counter()
-    options = {call.args[0].text for call in graph.calls_of("option", "cmake_dependent_option")}
+    options = {call.args[0].text for call in graph.calls_of(*DECLARING)}
     linked: set[tuple[str, str]] = set()
     for use in _uses(revision, projects):
         tried[place := (use.call.command, use.argument.command, use.name)] += 1

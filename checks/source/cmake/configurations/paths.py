@@ -14,9 +14,10 @@ from checks.source.cmake.configurations.logic import (
     choice,
     negated,
 )
-from checks.source.cmake.configurations.writes import DECLARING, FINDING, Steps, Writes, defined_name, steps_of
+from checks.source.cmake.configurations.writes import Steps, Writes, defined_name, steps_of
 from checks.source.cmake.evaluation.conditions import constant_truth
 from checks.source.cmake.graph import Call, Graph, Project
+from checks.source.cmake.syntax.commands import DECLARING, FINDING
 from checks.source.cmake.syntax.condition import MAX_WORDS, Expression, UnparsableError, parse_condition
 from checks.source.cmake.syntax.lexer import Branch, Command, Script
 from checks.source.cmake.words import as_list, is_exact

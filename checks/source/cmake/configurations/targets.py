@@ -7,10 +7,11 @@ from typing import NamedTuple
 from checks.source.cmake.configurations.logic import Formula, TooHardError, all_of, any_of, negated
 from checks.source.cmake.configurations.paths import sole_variable
 from checks.source.cmake.configurations.witness import Configurations, Witness
-from checks.source.cmake.configurations.writes import FINDING, moment, steps_of
+from checks.source.cmake.configurations.writes import moment, steps_of
 from checks.source.cmake.evaluation.targets import is_defining
 from checks.source.cmake.graph import Call, Definition, Graph, Kind, Project, Target
 from checks.source.cmake.queries.uses import Position, Use, is_foreign
+from checks.source.cmake.syntax.commands import FINDING
 from checks.source.cmake.words import Word, is_exact
 
 # CMake looks these up at once, so the definition must come first.

@@ -7,13 +7,12 @@ from functools import cached_property
 from checks.source.cmake.builtins import builtins
 from checks.source.cmake.evaluation.variables import ASSIGNMENTS
 from checks.source.cmake.graph import Call, Graph, Project
+from checks.source.cmake.syntax.commands import DECLARING, FINDING
 from checks.source.cmake.syntax.lexer import Command
 
 # The commands that lead to a command, outermost first, and then the command itself.
 Steps = tuple[Command, ...]
 
-DECLARING = ("option", "cmake_dependent_option")
-FINDING = ("find_package", "find_dependency")
 _CONDITIONS = frozenset({"if", "elseif", "else", "endif"})
 _ASSIGN_FIRST = frozenset({"set", "unset", *DECLARING})
 _ASSIGNING = (*ASSIGNMENTS, *DECLARING, *FINDING, "include", "try_compile", "try_run")

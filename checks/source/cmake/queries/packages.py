@@ -9,10 +9,10 @@ from checks.source.cmake.evaluation.locate import package_of
 from checks.source.cmake.graph import Call, Graph, Kind, LinkItem, Role, Target
 from checks.source.cmake.queries.assumptions import assumptions
 from checks.source.cmake.queries.links import ARCHIVES, all_links, definitions, is_for_users
+from checks.source.cmake.syntax.commands import FINDING
 from checks.source.cmake.syntax.lexer import Command, Script
 from checks.source.knowledge import knowledge
 
-_FINDING = ("find_package", "find_dependency")
 _PKG_CONFIG = ("pkg_check_modules", "pkg_search_module")
 # A line of a template that `configure_file` fills with commands.
 _FILLED_LINE = re.compile(r"^[ \t]*(?:@(?!PACKAGE_INIT@)\w+@|\$\{\w+\})\s*$", re.MULTILINE)
@@ -60,7 +60,7 @@ def _may_bring(command: Command, need: Need) -> bool:
         return first.startswith(need.link.name.lower().partition("::")[0] + "::")
     if command.name == "include":
         return basename(first).startswith((f"find{package}", f"{package}config"))
-    if command.name in _FINDING and ("$" in first or "@" in first):
+    if command.name in FINDING and ("$" in first or "@" in first):
         return True
     is_search = "find" in command.name or command.name in _PKG_CONFIG
     return is_search and first in (package, *map(str.lower, knowledge().found_through.get(package, ())))
@@ -108,7 +108,7 @@ def _search_for(graph: Graph, link: LinkItem) -> Call | None:
     if own and own.exports:
         return None
     package = knowledge().package_of_namespace.get(namespace, namespace).lower()
-    calls = (call for call in graph.calls_of(*_FINDING) if call.project is link.call.project)
+    calls = (call for call in graph.calls_of(*FINDING) if call.project is link.call.project)
     return next(
         (call for call in calls if call.args[0].text.lower() == package and package not in graph.packages), None
     )
