@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from posixpath import basename
+from posixpath import basename, dirname
 
 from checks.model import Finding, Place, Severity, code
 from checks.rules.source_wording import when
@@ -68,7 +68,8 @@ def _too_new(revision: Revision, command: Command, feature: Feature, declared: M
     needed = parse_version(feature.version)
     for call in revision.tree.evaluations.of(command):
         floors = declared.get(call.project, [])
-        if floors and not floors[0].context.branches and needed <= asked(floors[0]):
+        promises = (*floors[:1], *_lenders_minimum(call, declared))
+        if any(not each.context.branches and needed <= asked(each) for each in promises):
             continue
         # Any file's minimum counts: one that is higher than the root's is a finding of its own.
         floor = floor_for(call, floors) if floors else None
@@ -79,6 +80,13 @@ def _too_new(revision: Revision, command: Command, feature: Feature, declared: M
             and not _is_provided(revision, call, feature)
         ):
             yield _feature_finding(revision, call, feature, floor)
+
+
+def _lenders_minimum(call: Call, declared: Minimums) -> list[Call]:
+    """An example that includes a file of the project round it takes that file on the outer project's terms."""
+    outer = call.project.parent
+    is_borrowed = not call.path.startswith(f"{dirname(call.project.root)}/")
+    return declared.get(outer, [])[:1] if outer and is_borrowed else []
 
 
 def _lowers_a_minimum(revision: Revision) -> bool:

@@ -27,3 +27,10 @@ def test_a_package_that_another_config_finds_is_not_missing(found, count):
     files = {"a.c": "", "acme-config.cmake": f"find_dependency({found})\ninclude(acme-targets.cmake)\n"}
     head = project(code + "target_link_libraries(core utf8_range::utf8_range)\n", **files)
     assert len(findings("missing-find-dependency", project(code, **files), head)) == count
+
+
+@pytest.mark.parametrize(("path", "count"), [("tools.cmake", 0), ("example/tools.cmake", 1)])
+def test_an_example_does_not_lower_the_minimum_of_the_file_that_it_borrows(path, count):
+    example = f"cmake_minimum_required(VERSION 3.10)\nproject(example C)\ninclude(../{path})\n"
+    base = project("", **{"example/CMakeLists.txt": example, path: ""})
+    assert len(findings("version-floor", base, {**base, path: "add_link_options(-s)\n"})) == count
