@@ -73,7 +73,7 @@ _VOLATILE = (
     Rewrite(r"/tmp/(?:tmp|pip-|pytest-of-|build-|cc)[\w.-]+(?:/pytest-\d+)?", "TMP", "/tmp/"),
     Rewrite(r"0x(?<!\w..)[0-9a-fA-F]{6,}\b", "ID", "0x"),
     Rewrite(r"[0-9a-f](?<!\w.)(?:[0-9a-f]{7}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{11,})\b", "ID", "0" * 12),
-    Rewrite(r"\n(?:\d+ - |E +)", "\n", "\n"),
+    Rewrite(r"\n(?:\d+ - |E +)", "\n"),
     Rewrite(r"\+0x[0-9a-f]+", "", "+0x"),
     Rewrite(r" *\(\d+(?:\.\d+)? ?(?:ms|s|sec)\)", "", "0s)", "ms)", " s)", "sec)"),
 )
@@ -152,10 +152,11 @@ class _Errors:
         if not lines:
             return
         shaped = shapes("\n".join(lines), lower=True)
-        if generic := matching(_GENERIC, shaped):
+        distinct = set(shaped)
+        if generic := matching(_GENERIC, distinct):
             pairs = zip(lines, shaped, strict=True)
             lines = [line for line, shape in pairs if shape not in generic or line.startswith("FAILED ")]
-        text = rewritten(_VOLATILE, "\n" + "\n".join(lines)).strip()
+        text = rewritten(_VOLATILE, "\n" + "\n".join(lines), distinct).strip()
         if "  " in (flat := text.replace("\n", " ")) or not flat.isprintable():
             text = "\n".join(map(" ".join, map(str.split, text.split("\n"))))
         self._keep(filter(None, text.encode(errors="replace").split(b"\n")))

@@ -20,12 +20,12 @@ class Filter:
 
 
 class Rewrite:
-    """A substitution whose every match holds one of the words. In those, a hexadecimal digit stands for any."""
+    """A substitution whose every match holds one of the words, if any are given. A hex digit there stands for any."""
 
     def __init__(self, pattern: str, replacement: str, *words: str) -> None:
         self.pattern = re.compile(pattern)
         self.replacement = replacement
-        self.words = [_masked(word, _HEX_DIGITS) for word in words]
+        self.words = [_masked(word, _HEX_DIGITS) for word in words or ("",)]
 
 
 def shapes(text: str, *, lower: bool = False) -> list[str]:
@@ -45,8 +45,8 @@ def matching(filters: Iterable[Filter], lines: Collection[str]) -> set[str]:
     return found
 
 
-def rewritten(rewrites: Iterable[Rewrite], text: str) -> str:
-    masked = _masked(text, _HEX_DIGITS)
+def rewritten(rewrites: Iterable[Rewrite], text: str, its_shapes: Iterable[str]) -> str:
+    masked = _masked("\n".join(its_shapes), _HEX_DIGITS)
     for one in rewrites:
         if any(word in masked for word in one.words):
             text, changes = one.pattern.subn(one.replacement, text)
