@@ -16,6 +16,7 @@ import yaml
 
 from handlers.analysis.sandbox import landlock_version
 from tests.support.cli import ROOT
+from tests.support.environments import environment_with
 from tests.support.scenarios import broken_pull, faulty_build, has_verdict
 from tests.support.server import Server
 
@@ -40,7 +41,8 @@ def host():
         folder.chmod(0o755)
         # No more than the Dockerfile copies, so that this stands for the image too.
         shutil.copytree(ROOT, folder / "app", ignore=lambda at, names: {*names} - {*COPIED} if at == str(ROOT) else ())
-        subprocess.run([public_python() or sys.executable, "-m", "venv", "--without-pip", folder / "venv"], check=True)
+        pins = [line for line in (ROOT / "requirements.txt").read_text().splitlines() if not line.startswith("#")]
+        environment_with(folder / "venv", pins, public_python() or sys.executable)
         install = ["--python", folder / "venv/bin/python", "install", "--quiet", "--no-compile", "-rrequirements.txt"]
         subprocess.run([sys.executable, "-m", "pip", *install], cwd=folder / "app", check=True)
         yield folder
