@@ -1,25 +1,40 @@
-"""The requirements in a METADATA file, whether it comes from a wheel under review or from the index."""
+"""A METADATA file, whether it comes from a wheel under review or from the index."""
 
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from typing import NamedTuple
 
 from packaging.requirements import InvalidRequirement, Requirement
 
 _MAX_REQUIREMENT_LENGTH = 4096
-# An indented line continues the one before.
-_REQUIRES_DIST = re.compile(rb"^requires-dist:(.*+(?:\n[ \t].*+)*+)", re.IGNORECASE | re.MULTILINE)
+_MAX_FIELD_LENGTH = 500
 
 
-def headers(metadata: bytes) -> bytes:
-    """What precedes the description. The email parser takes longer to import than a small wheel takes to read."""
-    return re.split(rb"\r?\n\r?\n", metadata, maxsplit=1)[0]
+class CoreMetadata(NamedTuple):
+    name: str
+    version: str
+    requires_python: str
+    # Every Requires-Dist line, whatever its marker.
+    requires: tuple[str, ...]
+
+
+def parse_metadata(metadata: bytes) -> CoreMetadata:
+    from packaging.metadata import parse_email  # The email parser is slow to import.
+
+    # It is slow on a long description too.
+    headers = re.split(rb"\r?\n\r?\n", metadata, maxsplit=1)[0]
+    fields, repeated = parse_email(headers.decode(errors="backslashreplace"))
+    name, version, requires_python = (
+        str(fields.get(key.replace("-", "_")) or repeated.get(key, [""])[0]).strip()[:_MAX_FIELD_LENGTH]
+        for key in ("name", "version", "requires-python")
+    )
+    requires = tuple(" ".join(line.split()) for line in fields.get("requires_dist", ()))
+    return CoreMetadata(name, version, requires_python, requires)
 
 
 def requires_dist(metadata: bytes) -> tuple[str, ...]:
-    """Every Requires-Dist line, whatever its marker."""
-    lines = _REQUIRES_DIST.findall(headers(metadata))
-    return tuple(" ".join(line.decode(errors="backslashreplace").split()) for line in lines)
+    return parse_metadata(metadata).requires
 
 
 def parse_requirements(lines: Iterable[str]) -> tuple[Requirement, ...]:

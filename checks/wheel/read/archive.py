@@ -8,7 +8,6 @@ import stat
 import struct
 import zipfile
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import Self, cast
 
@@ -27,7 +26,7 @@ _DIRECTORY_MAGIC = b"PK\x01\x02"
 _ENCRYPTED = 0x1
 _UTF8_NAME = 0x800
 # The library's stub declares the class as an instance.
-_InflateError = cast(type[Exception], igzip_lib.IsalError)
+InflateError = cast(type[Exception], igzip_lib.IsalError)
 
 
 class _GuardedFile(io.FileIO):
@@ -60,17 +59,11 @@ class Archive:
         self._file.close()
 
     def content(self, member: Member) -> bytes:
-        """A small member, verified. Most members are small and sound, and take one read and one inflate."""
-        start = self._data_offset(member)
-        if member.compress_type == zipfile.ZIP_DEFLATED and member.compress_size <= BLOCK:
-            inflater = igzip_lib.IgzipDecompressor(igzip_lib.DECOMP_DEFLATE)
-            with suppress(_InflateError):
-                data = inflater.decompress(
-                    os.pread(self._descriptor, member.compress_size, start), member.file_size + 1
-                )
-                if inflater.eof and len(data) == member.file_size and isal_zlib.crc32(data) == member.CRC:
-                    return data
+        """A small member, verified."""
         return b"".join(self.blocks(member))
+
+    def compressed(self, member: Member) -> bytes:
+        return os.pread(self._descriptor, member.compress_size, self._data_offset(member))
 
     def blocks(self, member: Member) -> Iterator[bytes]:
         """The content, in blocks of `BLOCK` bytes and a last, shorter one. Size and checksum are verified."""
@@ -153,7 +146,7 @@ def _inflate(compressed: Iterator[bytes], declared: int) -> Iterator[bytes]:
         data = next(compressed, b"") if is_hungry else b""
         try:
             part = inflater.decompress(data, block_size - len(block))
-        except _InflateError as error:
+        except InflateError as error:
             raise Unreadable("its compressed data is damaged") from error
         if is_hungry and not (data or part):
             break

@@ -36,14 +36,14 @@ def find_flaws(archive: Archive, name: WheelName, metadata: Metadata, *, deep: b
 
 
 def _fields(name: WheelName, metadata: Metadata) -> Iterator[Instance]:
-    project, version, wheel_version = (metadata.fields.get(key, "") for key in ("name", "version", "wheel-version"))
+    project, version, wheel_version = metadata.core.name, metadata.core.version, metadata.wheel_version
     if canonicalize_name(project) != name.project:
         yield "name", f"Name: {project}"
     if canonicalize_version(version) != canonicalize_version(name.version):
         yield "version", f"Version: {version}"
     if wheel_version.partition(".")[0] != "1":
         yield "wheel-version", f"Wheel-Version: {wheel_version}"
-    yield from (("requirement", line) for line in metadata.requires if not parse_requirements([line]))
+    yield from (("requirement", line) for line in metadata.core.requires if not parse_requirements([line]))
     yield from (("script", entry.name) for entry in metadata.entry_points if entry.is_script and not entry.attribute)
 
 

@@ -42,20 +42,20 @@ def is_small(member: Member) -> bool:
     return member.file_size <= (MAX_SOURCE_BYTES if member.filename.endswith(".py") else BLOCK)
 
 
-def examine(archive: Archive, member: Member, *, deep: bool) -> MemberFacts | None:
-    """None for a sound member that is of no interest, as most are."""
+def examine(archive: Archive, member: Member, content: bytes | None = None, *, deep: bool) -> MemberFacts | None:
+    """None for a sound member that is of no interest, as most are. `content` is given if it is inflated already."""
     try:
-        return _examine(archive, member, deep)
+        return _examine(archive, member, content, deep)
     except Unreadable as error:
         return MemberFacts(member.filename, problem=str(error))
     except MemoryError:
         return MemberFacts(member.filename, problem="there is not enough memory to read it")
 
 
-def _examine(archive: Archive, member: Member, deep: bool) -> MemberFacts | None:
+def _examine(archive: Archive, member: Member, content: bytes | None, deep: bool) -> MemberFacts | None:
     path = member.filename
     if is_small(member):
-        content = archive.content(member)
+        content = archive.content(member) if content is None else content
         if path.endswith((".py", ".pth")):
             return MemberFacts(path, source=content)
         if not content.startswith(_MAGIC):

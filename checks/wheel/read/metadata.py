@@ -4,7 +4,7 @@ import re
 
 from msgspec import Struct
 
-from checks.metadata import headers, requires_dist
+from checks.metadata import CoreMetadata, parse_metadata
 from checks.wheel import limits
 from checks.wheel.facts import EntryPoint
 from checks.wheel.limits import Unreadable, require_at_most
@@ -14,20 +14,17 @@ from checks.wheel.read.entry_points import parse_entry_points
 
 _WHEEL_FILE = re.compile(r"[^/]+\.dist-info/WHEEL")
 _TAG = re.compile(r"^Tag:[ \t]*(\S*)", re.MULTILINE | re.IGNORECASE)
-_FIELD = re.compile(
-    rb"^(name|version|requires-python|wheel-version):[ \t]*([^\n]{0,500})", re.MULTILINE | re.IGNORECASE
-)
+_WHEEL_VERSION = re.compile(r"^Wheel-Version:[ \t]*(\S{0,500})", re.MULTILINE | re.IGNORECASE)
 
 
 class Metadata(Struct, frozen=True):
     tags: tuple[str, ...]
-    requires: tuple[str, ...]
+    wheel_version: str
+    core: CoreMetadata
     entry_points: tuple[EntryPoint, ...]
     # The `.dist-info` folder, and its members by their names in it.
     folder: str
     files: dict[str, Member]
-    # The first value of `Name`, `Version`, `Requires-Python` and `Wheel-Version`, by those names in lower case.
-    fields: dict[str, str]
 
 
 def wheel_files(archive: Archive) -> list[Member]:
@@ -44,18 +41,14 @@ def read_metadata(archive: Archive) -> Metadata:
     metadata = files.get("METADATA")
     if metadata is None:
         raise Unreadable(f"it is not a complete wheel: it has no {folder}METADATA")
-    package, wheel = _content(archive, metadata), _content(archive, found[0])
-    requires = requires_dist(package)
-    require_at_most(len(requires), limits.MAX_REQUIREMENTS, "requirements")
-    tags = tuple(_TAG.findall(text(wheel)))
+    core, wheel = parse_metadata(_content(archive, metadata)), text(_content(archive, found[0]))
+    require_at_most(len(core.requires), limits.MAX_REQUIREMENTS, "requirements")
+    tags = tuple(_TAG.findall(wheel))
     require_at_most(len(tags), limits.MAX_TAGS, "tags")
     scripts = files.get("entry_points.txt")
     entry_points = parse_entry_points(text(_content(archive, scripts))) if scripts else ()
-    return Metadata(tags, requires, entry_points, folder.rstrip("/"), files, _fields(wheel) | _fields(package))
-
-
-def _fields(content: bytes) -> dict[str, str]:
-    return {text(name).lower(): text(value).strip() for name, value in reversed(_FIELD.findall(headers(content)))}
+    wheel_version = "".join(_WHEEL_VERSION.findall(wheel)[:1])
+    return Metadata(tags, wheel_version, core, entry_points, folder.rstrip("/"), files)
 
 
 def _content(archive: Archive, member: Member) -> bytes:

@@ -15,6 +15,7 @@ from checks.wheel.filenames import looks_like_library
 from checks.wheel.limits import Unreadable
 from checks.wheel.modules import Modules
 from checks.wheel.read.archive import Archive, Member, mode
+from checks.wheel.read.batches import contents
 from checks.wheel.read.code import read_code
 from checks.wheel.read.entry_points import locate
 from checks.wheel.read.flaws import find_flaws
@@ -64,8 +65,8 @@ def read_wheel(archive: Archive, filename: str, *, deep: bool, progress: Progres
         version=str(name.version),
         size=archive.size,
         tags=metadata.tags,
-        requires=metadata.requires,
-        requires_python=metadata.fields.get("requires-python", ""),
+        requires=metadata.core.requires,
+        requires_python=metadata.core.requires_python,
         files=Files.pack(File(one.filename, one.file_size, one.CRC, mode(one)) for one in archive.members),
         folders=folders,
         binaries=binaries,
@@ -122,13 +123,17 @@ def _examine_all(
     pool = ThreadPoolExecutor(max(min(os.cpu_count() or 1, _THREADS_AT_MOST) - 1, 1))
     try:
         futures = {member: pool.submit(examine, archive, member, deep=deep) for member in large}
-        for count, member in enumerate((*small, *large)):
-            if member in futures and not futures[member].cancel():
-                continue
-            if futures.pop(member, None) or count % _SMALL_MEMBERS_PER_UPDATE == 0:
+        for count, (member, content) in enumerate(zip(small, contents(archive, small), strict=True)):
+            if count % _SMALL_MEMBERS_PER_UPDATE == 0:
                 progress(task, done, total)
-            yield examine(archive, member, deep=deep)
+            yield examine(archive, member, content, deep=deep)
             done += member.file_size
+        for member in large:
+            if futures[member].cancel():
+                del futures[member]
+                progress(task, done, total)
+                yield examine(archive, member, deep=deep)
+                done += member.file_size
         for member, future in reversed(futures.items()):
             yield future.result()
             done += member.file_size

@@ -12,6 +12,7 @@ from checks.wheel.check import check_wheels
 from checks.wheel.read.archive import Archive
 from tests.checks.wheel.support import EXTENSION, elf, macho
 from tests.support.tools import require
+from tests.support.wheels import wheel
 
 
 def test_section_names_before_a_large_string_table_need_no_second_pass(make, monkeypatch):
@@ -56,3 +57,16 @@ def test_requirements_are_unfolded_and_taken_from_the_headers_alone():
         b"License: a\r\n Requires-Dist: no\r\nrequires-dist: a\r\n\t>=1\r\nRequires-Dist:b\r\n\r\nRequires-Dist: no"
     )
     assert requires_dist(metadata) == ("a >=1", "b")
+
+
+def test_one_damaged_member_of_a_batch_is_named_and_the_others_are_read(tmp_path):
+    members = {f"pkg/m{number:03}.py": f"x = {number}\n" * 2000 for number in range(150)}
+    path = wheel(tmp_path, {**members, "pkg/__init__.py": "import pkg.gone\n"})
+    with zipfile.ZipFile(path) as archive:
+        damaged = archive.getinfo("pkg/m140.py")
+    data = bytearray(path.read_bytes())
+    data[damaged.header_offset + 30 + len(damaged.filename) + damaged.compress_size // 2] ^= 0x55
+    path.write_bytes(data)
+    report = check_wheels(read_wheels(path), None, Config())
+    assert [item.what for item in report.unchecked if item.blocking] == [f"pkg/m140.py in {path.name}"]
+    assert [one.subject for one in report.findings if one.rule == "missing-module"] == ["pkg.gone"]

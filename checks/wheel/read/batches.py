@@ -1,0 +1,72 @@
+"""Inflates a wheel's many small members on another core.
+
+Inflating them one by one would keep the interpreter lock busy. As the members of one gzip stream, they take one call.
+"""
+
+import io
+import struct
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from zipfile import ZIP_DEFLATED
+
+from isal import igzip, isal_zlib
+
+from checks.wheel.limits import MIB, Unreadable
+from checks.wheel.read.archive import Archive, InflateError, Member
+
+_BATCH_BYTES = MIB
+_GZIP_HEADER = b"\x1f\x8b\x08" + bytes(7)
+_GZIP_TRAILER = struct.Struct("<II")
+
+
+def contents(archive: Archive, members: Sequence[Member]) -> Iterator[bytes | None]:
+    """Each member's verified content, in order. None leaves it to `Archive.content`, which names what is wrong."""
+    with ThreadPoolExecutor(1) as pool:
+        ready: Iterator[bytes | None] = iter(())
+        for batch in _batches(members):
+            inflating = pool.submit(_inflate, _as_gzip(archive, batch), sum(one.file_size for one in batch))
+            yield from ready
+            ready = _split(inflating.result(), batch)
+        yield from ready
+
+
+def _batches(members: Sequence[Member]) -> Iterator[Sequence[Member]]:
+    start = size = 0
+    for end, member in enumerate(members, 1):
+        size += max(member.file_size, member.compress_size)
+        if size >= _BATCH_BYTES or end == len(members):
+            yield members[start:end]
+            start, size = end, 0
+
+
+def _is_batched(member: Member) -> bool:
+    return member.compress_type == ZIP_DEFLATED and member.compress_size <= _BATCH_BYTES
+
+
+def _as_gzip(archive: Archive, batch: Sequence[Member]) -> bytes:
+    parts: list[bytes] = []
+    try:
+        for member in filter(_is_batched, batch):
+            parts += (_GZIP_HEADER, archive.compressed(member), _GZIP_TRAILER.pack(member.CRC, member.file_size))
+    except Unreadable:
+        return b""
+    return b"".join(parts)
+
+
+def _inflate(stream: bytes, size: int) -> bytes:
+    try:
+        return igzip.GzipFile(fileobj=io.BytesIO(stream)).read(size + 1)  # type: ignore[no-untyped-call]
+    except (OSError, EOFError, InflateError):
+        return b""
+
+
+def _split(inflated: bytes, batch: Sequence[Member]) -> Iterator[bytes | None]:
+    """One member's data could pose as several, so each piece is checked against the zip directory again."""
+    end = 0
+    for member in batch:
+        if not (inflated and _is_batched(member)):
+            yield None
+            continue
+        start, end = end, end + member.file_size
+        content = inflated[start:end]
+        yield content if len(content) == member.file_size and isal_zlib.crc32(content) == member.CRC else None
