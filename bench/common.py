@@ -38,7 +38,7 @@ def _running(command: Command, stdin: Path | None, statuses: Collection[int]) ->
         with errors.open("wb") as sink:
             environment = {**os.environ, "XDG_CACHE_HOME": cache}
             with subprocess.Popen(
-                command, stdin=source, stdout=subprocess.DEVNULL, stderr=sink, env=environment
+                command, stdin=source, stdout=subprocess.DEVNULL, stderr=sink, env=environment, cwd=cache
             ) as run:
                 yield run
         # A crash exits 1 too, and would look fast.

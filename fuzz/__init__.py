@@ -12,7 +12,8 @@ def run(test_one: Callable[[bytes], None]) -> None:
         if name.startswith(("checks.", "handlers.")):
             for value in vars(module).values():
                 members = vars(value).values() if isinstance(value, type) else (value,)
-                for member in members:
+                # Most facts are cached properties.
+                for member in (getattr(one, "fget", None) or getattr(one, "func", one) for one in members):
                     if hasattr(member, "__code__") and member.__module__ == name:
                         atheris.instrument_func(member)
     atheris.Setup(sys.argv, test_one)

@@ -23,7 +23,7 @@ from checks.wheel.read.imports import ImportGraph
 from checks.wheel.read.members import MemberFacts, examine, is_small
 from checks.wheel.read.metadata import read_metadata, wheel_files
 from checks.wheel.read.preloads import may_load, with_loading
-from checks.wheel.read.sources import Sources
+from checks.wheel.read.sources import Sources, is_test
 from checks.wheel.tags import WheelName, parse_filename
 
 # More would only wait for the lock, and each costs memory.
@@ -48,7 +48,7 @@ def read_wheel(archive: Archive, filename: str, *, deep: bool, progress: Progres
                 found.append(member)
             else:
                 sources.add(member.path, member.source)
-                if may_load(member.source):
+                if not is_test(member.path) and may_load(member.source):
                     scripts.append(member.path)
         # The large members are still being inflated.
         graph = ImportGraph(sources, modules, metadata.entry_points)
