@@ -15,7 +15,9 @@ _MARKS = {True: "met", False: "MISSED", None: "NOT MEASURED"}
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="make bench", description=__doc__)
-    parser.add_argument("--executorch", metavar="CLONE", type=Path, default=os.environ.get("EXECUTORCH"))
+    parser.add_argument(
+        "--executorch", metavar="CLONE", type=lambda path: Path(path).resolve(), default=os.environ.get("EXECUTORCH")
+    )
     parser.add_argument("--only", choices=("wheels", "cmake", "api", "server"), action="append", help="default: all")
     options = parser.parse_args()
     parts = {
