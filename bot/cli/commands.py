@@ -28,6 +28,8 @@ def wheel(options: Namespace) -> int:
     atexit.register(gc.freeze)
     # A thread that inflates needs the interpreter lock after each block, and would wait longer for it than it worked.
     sys.setswitchinterval(0.0002)
+    # A thread that inflates needs the interpreter lock briefly but often, and would wait 5 ms each time.
+    sys.setswitchinterval(0.0005)
     from checks.wheel.check import check_wheels
 
     config = _given_config(options) or find_config(

@@ -5,8 +5,9 @@ Inflating them one by one would keep the interpreter lock busy. As the members o
 
 import io
 import struct
+from collections import deque
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from zipfile import ZIP_DEFLATED
 
 from isal import igzip, isal_zlib
@@ -15,6 +16,7 @@ from checks.wheel.limits import MIB, Unreadable
 from checks.wheel.read.archive import Archive, InflateError, Member
 
 _BATCH_BYTES = MIB
+_BATCHES_AHEAD = 3
 _GZIP_HEADER = b"\x1f\x8b\x08" + bytes(7)
 _GZIP_TRAILER = struct.Struct("<II")
 
@@ -22,12 +24,14 @@ _GZIP_TRAILER = struct.Struct("<II")
 def contents(archive: Archive, members: Sequence[Member]) -> Iterator[bytes | None]:
     """Each member's verified content, in order. None leaves it to `Archive.content`, which names what is wrong."""
     with ThreadPoolExecutor(1) as pool:
-        ready: Iterator[bytes | None] = iter(())
+        pending: deque[tuple[Future[bytes], Sequence[Member]]] = deque()
         for batch in _batches(members):
-            inflating = pool.submit(_inflate, _as_gzip(archive, batch), sum(one.file_size for one in batch))
-            yield from ready
-            ready = _split(inflating.result(), batch)
-        yield from ready
+            size = sum(member.file_size for member in batch)
+            pending.append((pool.submit(_inflate, _as_gzip(archive, batch), size), batch))
+            if len(pending) > _BATCHES_AHEAD:
+                yield from _split(*pending.popleft())
+        for inflating, batch in pending:
+            yield from _split(inflating, batch)
 
 
 def _batches(members: Sequence[Member]) -> Iterator[Sequence[Member]]:
@@ -60,9 +64,9 @@ def _inflate(stream: bytes, size: int) -> bytes:
         return b""
 
 
-def _split(inflated: bytes, batch: Sequence[Member]) -> Iterator[bytes | None]:
+def _split(inflating: Future[bytes], batch: Sequence[Member]) -> Iterator[bytes | None]:
     """One member's data could pose as several, so each piece is checked against the zip directory again."""
-    end = 0
+    inflated, end = inflating.result(), 0
     for member in batch:
         if not (inflated and _is_batched(member)):
             yield None

@@ -1,9 +1,9 @@
 """One wheel into facts. Inflating releases the interpreter lock, so members are read by a few threads."""
 
 import os
-from collections.abc import Generator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import contextmanager
 from itertools import islice
 
 from checks.model import Progress, Unchecked, code
@@ -36,13 +36,13 @@ def read_wheel(archive: Archive, filename: str, *, deep: bool, progress: Progres
     """The wheel and its damaged members. Raises `Unreadable` if it is no wheel."""
     name = parse_filename(filename)
     _check_spelling(archive, name)
-    metadata = read_metadata(archive)
-    folders = tuple(sorted({member.filename.rpartition("/")[0] for member in archive.members}))
-    modules = Modules((member.filename for member in archive.members), folders)
-    sources = Sources(archive, modules, deep=deep)
     found, scripts = [], []
     small = [member for member in archive.members if is_small(member)]
-    with closing(_examine_all(archive, small, f"Reading {filename}", deep, progress)) as members:
+    with _examining(archive, small, f"Reading {filename}", deep, progress) as members:
+        metadata = read_metadata(archive)
+        folders = tuple(sorted({member.filename.rpartition("/")[0] for member in archive.members}))
+        modules = Modules((member.filename for member in archive.members), folders)
+        sources = Sources(archive, modules, deep=deep)
         for member in filter(None, islice(members, len(small))):
             if member.source is None:
                 found.append(member)
@@ -112,17 +112,19 @@ def _check_spelling(archive: Archive, name: WheelName) -> None:
             )
 
 
-def _examine_all(
+@contextmanager
+def _examining(
     archive: Archive, small: Sequence[Member], task: str, deep: bool, progress: Progress
-) -> Generator[MemberFacts | None, None, None]:
-    """Small members come first. They hold the interpreter lock, so this thread reads them while others inflate."""
+) -> Iterator[Iterator[MemberFacts | None]]:
+    """Other threads start on the large members at once. This one takes the small ones first, which need the lock."""
     # The largest first, since one huge library usually decides the wall time.
     large = sorted(set(archive.members).difference(small), key=lambda member: -member.file_size)
-    done, total = 0, sum(member.file_size for member in archive.members)
     # This thread usually has the most to do, so it keeps a core to itself.
     pool = ThreadPoolExecutor(max(min(os.cpu_count() or 1, _THREADS_AT_MOST) - 1, 1))
-    try:
-        futures = {member: pool.submit(examine, archive, member, deep=deep) for member in large}
+    futures = {member: pool.submit(examine, archive, member, deep=deep) for member in large}
+
+    def results() -> Iterator[MemberFacts | None]:
+        done, total = 0, sum(member.file_size for member in archive.members)
         for count, (member, content) in enumerate(zip(small, contents(archive, small), strict=True)):
             if count % _SMALL_MEMBERS_PER_UPDATE == 0:
                 progress(task, done, total)
@@ -139,5 +141,8 @@ def _examine_all(
             done += member.file_size
             progress(task, done, total)
         progress(task, total, total)
+
+    try:
+        yield results()
     finally:
         pool.shutdown(cancel_futures=True)
