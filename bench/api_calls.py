@@ -38,7 +38,8 @@ def rows(clone: Path | None) -> Iterator[Row]:
         with _bot() as (github, bot):
             github.fail(Fault("/tarball/", status=404, times=0 if tarballs else None))
             repository = github.repository("pytorch/executorch", tree)
-            changes = ({"CMakeLists.txt": top + b"add_library(extra%d STATIC a.c)\n" % n} for n in range(2))
+            libraries = (b"add_library(extra%d STATIC extra.c)\n" % n for n in range(2))
+            changes = ({"CMakeLists.txt": top + library, "extra.c": b"int extra;\n"} for library in libraries)
             first, second = (_review_change(bot, repository, change, "success") for change in changes)
         measured = f"{_cost(first)}; {_cost(second)} for the next pull request"
         yield Row(
