@@ -95,8 +95,8 @@ class _Worker:
             application_version=APPLICATION_VERSION,
             executor_id=self.id,
             system_database_url=self._store.url,
-            # With the five of the store, two processes fit into the 20 connections of a small Postgres plan.
-            sys_db_pool_size=4,
+            # With its listener and the five of the store, two processes fit a small Postgres plan of 20 connections.
+            sys_db_pool_size=3,
             sys_db_idle_transaction_timeout_sec=self._takeover_seconds,
             serializer=DBOSPortableJSONSerializer(),
             run_migrations=False,
