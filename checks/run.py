@@ -7,7 +7,7 @@ A rule is a module with `check(subject) -> Iterator[Finding | Unchecked]`. It ma
 - `combine(findings, head_subject) -> Iterator[Finding]`, to fold findings that had to be triaged one by one.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from importlib import import_module
 from types import ModuleType
 from typing import NamedTuple, Protocol
@@ -55,19 +55,26 @@ class _Evidence(NamedTuple):
         )
 
 
+def import_rules(kinds: Container[Input]) -> None:
+    """The runner imports each rule when it comes to it. A caller that has to wait for something may do so earlier."""
+    for rule in RULES:
+        if rule.input in kinds and not rule.deep:
+            import_module(rule.module)
+
+
 def run_once(kind: Input, subject: Subject) -> Report:
     """For a subject that holds both head and base. What is found is new."""
     found = _detect(kind, [subject])
     return found.report(replace(finding, status=Status.NEW) for finding in found.findings)
 
 
-def run_on_both(kind: Input, head: Sequence[Subject], base: Sequence[Subject] | None) -> Report:
+def run_on_both(kind: Input, head: Sequence[Subject], base: Sequence[Subject] | None, only: str = "") -> Report:
     """A side has several subjects if it is a wheel for several platforms. `base` is None without a baseline.
 
-    What was not read on one side is neither new on the other nor fixed.
+    What was not read on one side is neither new on the other nor fixed. `only` names a check to run alone.
     """
-    ours = _detect(kind, head)
-    theirs = None if base is None else _detect(kind, base)
+    ours = _detect(kind, head, only)
+    theirs = None if base is None else _detect(kind, base, only)
     unread_at_base = theirs.unchecked if theirs else []
     is_source = kind in SOURCE_INPUTS
     if is_source:
@@ -102,10 +109,10 @@ def _hiding(finding: Finding, unchecked: Iterable[Unchecked]) -> list[Unchecked]
     ]
 
 
-def _detect(kind: Input, subjects: Sequence[Subject]) -> _Evidence:
+def _detect(kind: Input, subjects: Sequence[Subject], only: str = "") -> _Evidence:
     found = _Evidence([], [], {}, [])
     for subject in subjects:
-        for rule in RULES:
+        for rule in (rule for rule in RULES if only in ("", rule.check)):
             if rule.input is not kind or rule.check in subject.config.disable or (rule.deep and not subject.deep):
                 continue
             if subject.config.severity.get(rule.id) == OFF:

@@ -26,8 +26,6 @@ def wheel(options: Namespace) -> int:
     # A short run makes little garbage, and looking for it as often as usual would be a tenth of the time.
     gc.set_threshold(250_000)
     atexit.register(gc.freeze)
-    # A thread that inflates needs the interpreter lock after each block, and would wait longer for it than it worked.
-    sys.setswitchinterval(0.0002)
     # A thread that inflates needs the interpreter lock briefly but often, and would wait 5 ms each time.
     sys.setswitchinterval(0.0005)
     from checks.wheel.check import check_wheels
@@ -55,15 +53,26 @@ def cmake(options: Namespace) -> int:
     # The target graphs live until exit. Looking for garbage among them, then too, would be a sixth of the run.
     gc.disable()
     atexit.register(gc.freeze)
-    from checks.cmake.check import check_source
     from checks.source.git import open_revisions
 
     with open_revisions(options.repo, options.base, options.head) as revisions, progress_bar() as progress:
+        # Meanwhile git lists the tree.
+        from bot.cli.fork import run_on_two_cores
+        from checks.cmake.check import check_source, run_in_turn
+
         head = revisions.head
         config = _given_config(options) or find_config(head.read([path for path in CONFIG_PATHS if path in head.files]))
         index = _index(options, config, progress) if options.deep else None
         report = check_source(
-            revisions.base, head, config, tip=revisions.tip, deep=options.deep, index=index, progress=progress
+            revisions.base,
+            head,
+            config,
+            tip=revisions.tip,
+            deep=options.deep,
+            index=index,
+            progress=progress,
+            # A deep scan shows its downloads on this process's progress bar.
+            run_tasks=run_in_turn if options.deep else run_on_two_cores,
         )
     report = apply_config(report, config)
     if not options.patch:

@@ -1,16 +1,17 @@
 """Checks a change to a source tree: every source rule, and what could not be read."""
 
 import gc
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from checks.catalog import SOURCE_CHECKS, Input
+from checks.catalog import SOURCE_CHECKS, SOURCE_INPUTS, Input
 from checks.config import Config
 from checks.model import Progress, Report, Status, code, merge, no_progress
-from checks.run import run_on_both, run_once
+from checks.run import import_rules, run_on_both, run_once
 from checks.source.change import Change
 from checks.source.cmake.evaluation.projects import ParseCache
 from checks.source.patch import patch
@@ -22,6 +23,13 @@ if TYPE_CHECKING:
     from checks.index.model import PackageIndex
 
 _TASK = "Checking the source"
+# The slowest go first, so that two processes end at about the same time.
+_CHECKS = tuple(dict.fromkeys(("target-rename", "build-config", *sorted(SOURCE_CHECKS))))
+_Tasks = Sequence[Callable[[], Report]]
+
+
+def run_in_turn(tasks: _Tasks) -> list[Report]:
+    return [task() for task in tasks]
 
 
 def check_source(
@@ -34,10 +42,12 @@ def check_source(
     index: "PackageIndex | None" = None,
     progress: Progress = no_progress,
     parsed: ParseCache | None = None,
+    run_tasks: Callable[[_Tasks], list[Report]] = run_in_turn,
 ) -> Report:
     """The triaged findings of the change from `base`, the merge base, to `head`.
 
     `tip` is the base branch's tip if it has moved on. `parsed` lets a run over many changes parse each file once.
+    `run_tasks` may share the rules out among forked processes.
     """
     if SOURCE_CHECKS.issubset(config.disable):
         return Report()
@@ -49,12 +59,16 @@ def check_source(
     start = Report(cmake_files=len(after.cmake_files), deep=("build settings in the whole tree",) if deep else ())
     with _collector_paused():
         progress(_TASK, 0, 2)
+        after.read_ahead(after.cmake_files if change.cmake_changed or deep else ())
+        import_rules(SOURCE_INPUTS)
         start = replace(start, unchecked=tuple(change.unchecked))
-        of_change = run_once(Input.CHANGE, change)
+        # Several tasks ask what the change takes away, so a forked process should inherit that.
+        _ = change.rename
         progress(_TASK, 1, 2)
-        of_revisions = run_on_both(Input.REVISION, [revision], [revision.other])
+        tasks = [partial(run_on_both, Input.REVISION, [revision], [revision.other], check) for check in _CHECKS]
+        reports = run_tasks([partial(run_once, Input.CHANGE, change), *tasks])
         progress(_TASK, 2, 2)
-    return _with_patch(merge([start, of_change, of_revisions]), change)
+    return _with_patch(merge([start, *reports]), change)
 
 
 def _with_patch(report: Report, change: Change) -> Report:

@@ -11,6 +11,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import IO, NamedTuple
 
 from checks.model import InputError
@@ -21,6 +22,7 @@ _SETTINGS = ("core.fsmonitor=false", f"core.hooksPath={os.devnull}", "protocol.a
 _ENVIRONMENT = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "", "GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C"}
 # Set inside a git hook, where they would outrank `--repo`.
 _INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR")
+_LIST_FILES = ("ls-tree", "-rz", "--full-tree")
 _PRINT_BLOBS = ("cat-file", "--batch", "--buffer")
 
 
@@ -30,8 +32,7 @@ class Git:
         self._environment = {name: value for name, value in os.environ.items() if name not in _INHERITED} | _ENVIRONMENT
         settings = [part for setting in _SETTINGS for part in ("-c", setting)]
         self._command = ["git", "--no-pager", "-C", str(folder), *settings]
-        # Waits for the process that `read_ahead` started, and gives its output once.
-        self._ahead: Callable[[], bytes | None] = bytes
+        self._ahead: Callable[[], bytes] = bytes
         self._early: dict[str, bytes] = {}
 
     def run(self, *arguments: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
@@ -58,30 +59,35 @@ class Git:
 
     def blobs(self, ids: Collection[str]) -> dict[str, bytes]:
         """The blobs that the clone has."""
-        self._early |= _parse_batch(self._ahead() or b"")
+        self._early |= _parse_batch(self._ahead())
         found = {blob: self._early.pop(blob) for blob in ids if blob in self._early}
         if rest := [blob for blob in ids if blob not in found]:
             found |= _parse_batch(self.run(*_PRINT_BLOBS, stdin="\n".join(rest).encode()).stdout)
         return found
 
     def read_ahead(self, ids: Collection[str]) -> None:
-        """Let git print blobs while we work. Whatever goes wrong here, `blobs` asks for them again."""
-        from tempfile import TemporaryFile
+        self._ahead = self.start(*_PRINT_BLOBS, stdin="\n".join(ids).encode())
 
+    def start(self, *arguments: str, stdin: bytes = b"") -> Callable[[], bytes]:
+        """Let git run while we work. The result waits, and gives the output once: nothing if anything went wrong."""
         with suppress(OSError), TemporaryFile() as request, ExitStack() as opened:
-            request.write("\n".join(ids).encode())
+            request.write(stdin)
             request.seek(0)
             # A pipe would fill up and stop git.
             output = opened.enter_context(TemporaryFile())
-            command, quiet = [*self._command, *_PRINT_BLOBS], subprocess.DEVNULL
+            command, quiet = [*self._command, *arguments], subprocess.DEVNULL
             process = subprocess.Popen(command, stdin=request, stdout=output, stderr=quiet, env=self._environment)
-            self._ahead = weakref.finalize(self, _output_of, process, output)
+            wait = weakref.finalize(self, _output_of, process, output, os.getpid())
             opened.pop_all()
+            return lambda: wait() or b""
+        return bytes
 
 
-def _output_of(process: subprocess.Popen[bytes], output: IO[bytes]) -> bytes:
+def _output_of(process: subprocess.Popen[bytes], output: IO[bytes], parent: int) -> bytes:
     with output:
-        process.wait()
+        # A forked child cannot wait for git, and shares its position in the output.
+        if os.getpid() != parent or process.wait():
+            return b""
         output.seek(0)
         return output.read()
 
@@ -112,6 +118,10 @@ class CommitTree:
         self._git = git
         self._commit = commit
         self._like = like
+        self._listed: Callable[[], bytes] = bytes
+
+    def list_ahead(self) -> None:
+        self._listed = self._git.start(*_LIST_FILES, self._commit)
 
     @property
     def files(self) -> Mapping[str, str]:
@@ -128,7 +138,7 @@ class CommitTree:
             options = ("-r", "-z", "--no-renames", "--no-relative", "--no-abbrev", "--ignore-submodules=none")
             difference = self._git.output("diff-tree", *options, self._like._commit, self._commit, failure=failure)
             return _updated(self._like._listing, path_text(difference).split("\0"))
-        rows = path_text(self._git.output("ls-tree", "-rz", "--full-tree", self._commit, failure=failure)).split("\0")
+        rows = path_text(self._listed() or self._git.output(*_LIST_FILES, self._commit, failure=failure)).split("\0")
         # Each row is "<mode> <type> <id>\t<path>", and a regular file's mode starts with 100.
         tab = len("100644 blob ") + len(self._commit)
         return _Listing(
@@ -185,11 +195,15 @@ def open_revisions(repo: Path, base: str, head: str | None) -> Iterator[Revision
     if not repo.is_dir():
         raise InputError(f"{repo} is not a folder")
     git = Git(repo)
-    git.output("rev-parse", "--git-dir", failure=f"cannot read {repo} as a git repository")
-    tip_sha, head_sha = git.commit(base), git.commit(head or "HEAD")
+    try:
+        tip_sha, head_sha = git.commit(base), git.commit(head or "HEAD")
+    except InputError:
+        git.output("rev-parse", "--git-dir", failure=f"cannot read {repo} as a git repository")
+        raise
     failure = f"{base} and {head or 'HEAD'} have no common ancestor; in a shallow clone, fetch more history"
     base_sha = git.output("merge-base", tip_sha, head_sha, failure=failure).decode().strip()
     base_tree = CommitTree(git, base_sha)
+    base_tree.list_ahead()
     head_tree: SourceTree
     if head is None:
         from checks.source.worktree import WorkTree

@@ -27,9 +27,10 @@ def vet(findings: Sequence[Finding], rename: Rename) -> Iterator[Finding]:
         if use.offsets and (edit := edited.get((word.path, use.offsets[0]))):
             arguments[word.command, word.index] = edit
     obstacles: dict[Edit, str] = {}
+    commands = {command for command, _ in arguments}
     for call in rename.change.head.graph.calls if arguments else ():
         if call.name != "if" and (call.name not in ASSIGNMENTS or call in uses):
-            for edit in _edits_reaching(call, arguments):
+            for edit in _edits_reaching(call, arguments, commands):
                 if obstacle := _obstacle(call, edit, uses.get(call, []), rename):
                     obstacles.setdefault(edit, f"{obstacle} at {code(f'{call.path}:{call.line}')}")
     for finding in findings:
@@ -37,13 +38,14 @@ def vet(findings: Sequence[Finding], rename: Rename) -> Iterator[Finding]:
         yield replace(finding, obstacle=why) if why else finding
 
 
-def _edits_reaching(call: Call, arguments: dict[Argument, Edit]) -> set[Edit]:
+def _edits_reaching(call: Call, arguments: dict[Argument, Edit], commands: set[Command]) -> set[Edit]:
     return {
         edit
         for word in call.words
-        if word.parts or (word.command, word.index) in arguments
+        if word.parts or word.command in commands
         for origin in (word, *word.parts)
-        if (edit := arguments.get((origin.command, origin.index))) and edit.old in word.text and edit.old in origin.text
+        if origin.command in commands and (edit := arguments.get((origin.command, origin.index)))
+        if edit.old in word.text and edit.old in origin.text
     }
 
 

@@ -37,9 +37,7 @@ def _find(rename: Rename) -> Iterator[Finding]:
             yield use_finding(
                 rename, RULE, use, effect, summary=summary_of(loss), fix=fix, cause=place_of(loss), new=stale.new_name
             )
-    for loss, finding in requested_by_scripts(rename, RULE):
-        if loss.shim:
-            yield finding
+    yield from requested_by_scripts(rename, RULE, lambda loss: loss.shim is not None)
     for loss in rename.losses if not rename.on_tip else ():
         yield from _exported_alone(rename, loss)
 

@@ -1,6 +1,6 @@
 """`stale-target`: CMake code or a script names a target that no longer exists."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 
 from checks.model import Finding, Place, Unchecked, code
@@ -71,15 +71,14 @@ def _find(rename: Rename) -> Iterator[Finding]:
             yield use_finding(
                 rename, RULE, stale.use, effect, summary=summary, fix=fix, cause=cause, new=stale.new_name
             )
-    for loss, finding in requested_by_scripts(rename, RULE):
-        if loss.state is NameState.GONE:
-            yield finding
+    yield from requested_by_scripts(rename, RULE, lambda loss: loss.state is NameState.GONE)
 
 
-def requested_by_scripts(rename: Rename, rule: str) -> Iterator[tuple[Loss, Finding]]:
+def requested_by_scripts(rename: Rename, rule: str, concerns: Callable[[Loss], bool]) -> Iterator[Finding]:
     """Each place where a build tool is asked for a name that it cannot build."""
-    for word in rename.occurrences if rename.unbuildable else ():
-        loss = rename.unbuildable.get(word.name)
+    losses = {name: loss for name, loss in rename.unbuildable.items() if concerns(loss)}
+    for word in rename.occurrences if losses else ():
+        loss = losses.get(word.name)
         if loss is None or (tool := asker(word)) is None or word.is_prose:
             continue
         if isinstance(word.file, Script) and tool is not Asker.CMAKE:
@@ -100,7 +99,7 @@ def requested_by_scripts(rename: Rename, rule: str) -> Iterator[tuple[Loss, Find
             line=word.line,
             related=(place_of(loss),),
         )
-        yield loss, with_edit(word, finding, loss.new_name, effect)
+        yield with_edit(word, finding, loss.new_name, effect)
 
 
 def summary_of(loss: Loss) -> str:

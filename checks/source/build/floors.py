@@ -63,8 +63,10 @@ def is_guarded(call: Call, version: Version) -> bool:
 
 def _stops_before(step: Command) -> Iterator[Command]:
     for command in step.script.commands:
+        if command.start >= step.start:
+            return
         is_fatal = command.name == "message" and command.arguments[:1] == ["FATAL_ERROR"]
-        if command.start < step.start and command.branches and (is_fatal or command.name == "return"):
+        if command.branches and (is_fatal or command.name == "return"):
             yield command
 
 

@@ -42,6 +42,12 @@ def aliased(graph: Graph, alias: Target) -> Target | None:
     return None if real is alias else real
 
 
+def _spelled(target: Target) -> tuple[str, str, list[str]]:
+    """All that decides the paths of its sources."""
+    first = target.definitions[0]
+    return first.call.context.directory, first.name.path, [word.text for word in target.sources]
+
+
 def likeness(first: str, second: str) -> float:
     return SequenceMatcher(None, first[:200], second[:200]).ratio()
 
@@ -188,6 +194,8 @@ class Pairing:
         index = defaultdict(list)
         for target in self._after.all_targets():
             namesakes = () if self.is_new(target) else self._before.targets[target.name]
+            if not self._change.renamed and _spelled(target) in map(_spelled, namesakes):
+                continue
             for source in self.sources(target).difference(*map(self.sources, namesakes)):
                 index[source].append(target)
         return index

@@ -4,6 +4,7 @@ import tempfile
 
 import pytest
 
+from checks.model import InputError
 from checks.source.git import CommitTree, Git
 from tests.support.repos import Repo
 
@@ -36,3 +37,10 @@ def test_without_a_temporary_folder(git, tmp_path, monkeypatch):
     tree = CommitTree(git, git.commit("main"))
     tree.read_ahead(list(FILES))
     assert tree.read(list(FILES)) == CONTENTS
+
+
+def test_a_listing_that_failed_ahead_is_asked_for_again(git):
+    tree = CommitTree(git, "0" * 40)
+    tree.list_ahead()
+    with pytest.raises(InputError, match="cannot list the files of 0000000000: not a tree"):
+        _ = tree.files

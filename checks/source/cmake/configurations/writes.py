@@ -72,7 +72,9 @@ class Writes:
         for call in self._graph.calls_of(*_ASSIGNING):
             if call.context.project is self._project:
                 for name in _assigned(call):
-                    found[_key(name)].append(call)
+                    found[name].append(call)
+        for name in [name for name in found if name != _key(name)]:
+            found[_key(name)] += found.pop(name)
         return found
 
     def _scope_of(self, call: Call) -> Steps:

@@ -15,12 +15,10 @@ _MAX_POSITIONS = 100
 
 
 def bind_call(function: Block, command: Command, args: Value) -> Bindings:
-    opener = function.opener
-    names = [name.strip('"') for name in opener.arguments[1:]]
+    names = function.parameters
     bindings = {name: as_list(args[index : index + 1]) for index, name in enumerate(names)}
     bindings["ARGN"] = as_list(args[len(names) :])
-    code = opener.script.code
-    if code.find("ARGV", opener.end, function.end) >= 0 or code.find("ARGC", opener.end, function.end) >= 0:
+    if function.reads_argv:
         bindings["ARGV"] = as_list(args)
         bindings["ARGC"] = (Word(str(len(args)), command, 0, certain=is_exact(args)),)
         for index in range(min(len(args) + _SPARE_POSITIONS, _MAX_POSITIONS)):

@@ -4,8 +4,6 @@ import operator
 from collections.abc import Callable, Sequence
 
 from checks.source.cmake.evaluation.scope import Scope
-from checks.source.cmake.syntax.blocks import Clause
-from checks.source.cmake.syntax.lexer import Command
 from checks.source.cmake.words import Word, is_exact
 
 _FALSE = frozenset({"", "0", "OFF", "NO", "FALSE", "N", "IGNORE", "NOTFOUND"})
@@ -28,21 +26,6 @@ def constant(condition: str) -> bool | None:
 def constant_truth(text: str) -> bool | None:
     """The truth of one of CMake's constants; None for any other text."""
     return True if text.upper() in _TRUE else False if text.upper() in _FALSE else None
-
-
-def default_guard(clauses: Sequence[Clause]) -> tuple[str, str] | None:
-    """For `if(NOT ROOT) set(ROOT ${SOME_DIR}/..) endif()` or `if(NOT TOOL) find_tool() endif()`, both names.
-
-    Projects repeat these in every folder, and after the first they change nothing.
-    """
-    clause = clauses[0]
-    if len(clauses) > 1 or len(clause.body) != 1 or not clause.branch.condition.startswith("NOT "):
-        return None
-    if not isinstance(command := clause.body[0], Command):
-        return None
-    variable, arguments = clause.branch.condition.removeprefix("NOT "), command.arguments
-    sets_folder = command.name == "set" and arguments[:1] == [variable] and "_DIR}" in arguments[-1]
-    return (variable, command.name) if sets_folder or not arguments else None
 
 
 def decide(words: Sequence[Word], scope: Scope) -> bool | None:

@@ -115,7 +115,7 @@ class Evaluator:
                 self._command(node.name, node, args if type(args) is tuple else expand(node, scope), scope, context)
             elif type(node) is Conditional:
                 if self._depth < MAX_DEPTH or self._may_enter(node.clauses[0].branch.block):
-                    self._conditional(node.clauses, scope, context)
+                    self._conditional(node, scope, context)
             elif type(node) is Block:
                 self._block(node, scope, context)
         self._depth -= 1
@@ -168,8 +168,8 @@ class Evaluator:
             borrowed[name, user] = self._locator.function(name, user)
         return borrowed[name, user]
 
-    def _conditional(self, clauses: Sequence[Clause], scope: Scope, context: Context) -> None:
-        guard = conditions.default_guard(clauses)
+    def _conditional(self, node: Conditional, scope: Scope, context: Context) -> None:
+        clauses, guard = node.clauses, node.default
         if guard is None:
             self._branches(clauses, scope, context)
         elif (guard, scope.get(guard[0])) not in self._defaulted:

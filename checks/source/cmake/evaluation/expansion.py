@@ -115,14 +115,14 @@ def _compile(command: Command) -> "tuple[Word, ...] | list[Word | _Reference | _
     for index, written in enumerate(command.arguments):
         if configured:
             written = _PLACEHOLDER.sub(r"${\1}", written)
-        if not _is_special(written):
+        if written.isidentifier() or not _is_special(written):
             compiled.append(Word(written, command, index))
-        elif plain := _is_plain_quoted(written):
-            compiled.append(Word(plain[1], command, index))
-        elif (sole := _sole_reference(written)) and not _is_automatic(sole[2]):
+        elif written[-1] in '}"' and (sole := _sole_reference(written)) and not _is_automatic(sole[2]):
             unset = Word("${" + sole[2] + "}", command, index, (), (), False)
             compiled.append(_Reference(sole[2], bool(sole[1]), unset))
             constant = False
+        elif plain := _is_plain_quoted(written):
+            compiled.append(Word(plain[1], command, index))
         elif written[0] == "[" and (bracket := _BRACKET.fullmatch(written)):
             compiled.append(Word(bracket[2], command, index))
         else:

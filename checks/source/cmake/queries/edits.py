@@ -39,7 +39,8 @@ def add_targets(found: EditedTargets, graph: Graph, commands: Iterable[Command])
     contexts: dict[Context, bool] = {}
     for call in graph.calls_of(*TAKING_TARGETS) if edited else ():
         if (context := call.context) not in contexts:
-            contexts[context] = not edited.isdisjoint(context.trail) or any(map(is_decided, context.branches))
+            branches = context.branches if options else ()
+            contexts[context] = not edited.isdisjoint(context.trail) or any(map(is_decided, branches))
         if contexts[context] or call.command in edited or not edited.isdisjoint(map(_COMMAND_OF, call.args)):
             found.used.setdefault(call.path, set()).update(use.name for use in uses_in(call))
             found.defined.update(word.text for word in call.args[0].options if is_defining(call.name))

@@ -142,11 +142,10 @@ def uses_in(call: Call) -> Iterator[Use]:
 def _may_name(call: Call, names: Set[str]) -> bool:
     for word in call.args:
         text = word.text
-        if text in names or ((";" in text or "$<" in text or word.others) and not names.isdisjoint(_items(text))):
+        if text in names or ((";" in text or "$<" in text) and not names.isdisjoint(_items(text))):
             return True
-        for other in word.others:
-            if not names.isdisjoint(_items(other.text)):
-                return True
+        if word.others and not all(names.isdisjoint(_items(option.text)) for option in word.options):
+            return True
     return False
 
 

@@ -1,6 +1,7 @@
 """Nests a file's commands into `if` blocks, loops and function definitions, and leaves out what has no effect."""
 
 import re
+from functools import cached_property
 
 from msgspec import Struct, field
 
@@ -30,15 +31,27 @@ class Clause(Struct, eq=False):
 
 class Conditional(Struct, eq=False):
     clauses: list[Clause]
+    # For `if(NOT ROOT) set(ROOT ${SOME_DIR}/..) endif()` or `if(NOT TOOL) find_tool() endif()`, both names.
+    # Projects repeat these in every folder, and after the first they change nothing.
+    default: tuple[str, str] | None = None
 
 
-class Block(Struct, eq=False):
+class Block(Struct, eq=False, dict=True):
     """A loop, a `block()`, or the definition of a function or macro."""
 
     opener: Command
     body: list["Node"] = field(default_factory=list)
     # Where its closing command stands.
     end: int = 0
+
+    @cached_property
+    def parameters(self) -> list[str]:
+        return [name.strip('"') for name in self.opener.arguments[1:]]
+
+    @cached_property
+    def reads_argv(self) -> bool:
+        body = self.opener.script.code[self.opener.end : self.end]
+        return "ARGV" in body or "ARGC" in body
 
 
 Node = Command | Conditional | Block
@@ -142,3 +155,15 @@ class _Nester:
             self._clause(entry.node, entry, None)
         elif not any(clause.body or clause.is_recorded for clause in entry.node.clauses):
             self.body.pop()
+        elif len(entry.node.clauses) == 1:
+            entry.node.default = _default(entry.node.clauses[0])
+
+
+def _default(clause: Clause) -> tuple[str, str] | None:
+    if len(clause.body) != 1 or not clause.branch.condition.startswith("NOT "):
+        return None
+    if not isinstance(command := clause.body[0], Command):
+        return None
+    variable, arguments = clause.branch.condition.removeprefix("NOT "), command.arguments
+    sets_folder = command.name == "set" and arguments[:1] == [variable] and "_DIR}" in arguments[-1]
+    return (variable, command.name) if sets_folder or not arguments else None

@@ -7,6 +7,8 @@ from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
+from msgspec import Struct
+
 MAX_PROBLEMS = 20
 
 # Nothing is required after a repetition, so these patterns cannot backtrack. An unclosed bracket runs to the end.
@@ -69,23 +71,23 @@ class Branch(NamedTuple):
     tests: tuple["Command", ...] = ()
 
 
-class Command:
+class Command(Struct, eq=False):
     """One command as written. `name` is in lower case; `start` and `end` enclose the arguments."""
 
-    __slots__ = ("_arguments", "blocks", "branches", "end", "name", "script", "start", "template")
+    script: "Script"
+    name: str
+    start: int
+    end: int
+    # The clauses round it in its own file or function.
+    branches: tuple[Branch, ...] = ()
+    # The commands that open the loops, `block()`s and functions round it, outermost first.
+    blocks: tuple["Command", ...] = ()
+    # The evaluator's compiled form of the arguments.
+    template: object = None
+    _arguments: list[str] | None = None
 
-    def __init__(self, script: "Script", name: str, start: int, end: int) -> None:
-        self.script = script
-        self.name = name
-        self.start = start
-        self.end = end
-        # The clauses round it in its own file or function.
-        self.branches: tuple[Branch, ...] = ()
-        # The commands that open the loops, `block()`s and functions round it, outermost first.
-        self.blocks: tuple[Command, ...] = ()
-        # The evaluator's compiled form of the arguments.
-        self.template: object = None
-        self._arguments: list[str] | None = None
+    def __repr__(self) -> str:
+        return f"{self.name}() at {self.path}:{self.line}"
 
     @property
     def path(self) -> str:
@@ -163,9 +165,7 @@ class Script(Text):
                 start = found.end()
                 self.complain(STRAY_TEXT, start)
             else:
-                if not code.startswith(")", end):
-                    end = _closing_parenthesis(code, end)
-                if code.startswith(")", end):
+                if code[end : end + 1] == ")" or code.startswith(")", end := _closing_parenthesis(code, end)):
                     yield Command(self, name.lower(), start, end)
                     position = end + 1
                     continue
