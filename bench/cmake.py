@@ -5,9 +5,10 @@ import subprocess
 import tempfile
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
+from statistics import median
 
 from bench import cmake_scaling
-from bench.common import WHEELTAPPER, Row, seconds
+from bench.common import WHEELTAPPER, Command, Row, seconds
 from checks.cmake.check import check_source
 from checks.config import Config
 from checks.model import Severity
@@ -22,7 +23,7 @@ _REPLAYED = re.compile(
     r"(?:CMakeLists\.txt|Makefile|Presets\.json|\.(?:cmake|cmake\.in|pc\.in|sh|ps1|md|rst|pbxproj))$"
     r"|^(?:setup\.py$|\.github/workflows/|\.ci/scripts/wheel/)"
 )
-_RUNS = 7
+_RUNS = 21
 
 
 def rows(clone: Path | None) -> Iterator[Row]:
@@ -47,8 +48,13 @@ def measure(repo: Path, base: str = "main^", head: str = "main") -> tuple[float,
         raise RuntimeError("the rename was not found, so its time would mean nothing")
     with tempfile.NamedTemporaryFile("w") as listing:
         print(*sorted(read), sep="\n", file=listing, flush=True)
-        floor = seconds(["git", "-C", repo, "cat-file", "--batch", "--buffer"], runs=_RUNS, stdin=Path(listing.name))
-    ours = seconds([WHEELTAPPER, "cmake", "--repo", repo, "--base", base, "--head", head], runs=_RUNS)
+        commands: list[Command] = [
+            ["git", "-C", repo, "cat-file", "--batch", "--buffer"],
+            [WHEELTAPPER, "cmake", "--repo", repo, "--base", base, "--head", head],
+        ]
+        # In turns, as a shared machine's speed drifts from second to second.
+        rounds = [[seconds(command, runs=1, stdin=Path(listing.name)) for command in commands] for _ in range(_RUNS)]
+    floor, ours = map(median, zip(*rounds, strict=True))
     return ours / floor, f"{ours:.2f} s, {ours / floor:.1f} times git's {floor:.3f} s for {len(read):,} files"
 
 
