@@ -7,7 +7,7 @@ import posixpath
 import stat
 import struct
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Self, cast
 
@@ -17,6 +17,7 @@ from checks.wheel import limits
 from checks.wheel.limits import ExpansionBudget, Unreadable, require_at_most
 
 BLOCK = 512 * 1024
+_WINDOW = 64 * 1024
 
 Member = zipfile.ZipInfo
 
@@ -62,24 +63,30 @@ class Archive:
         """A small member, verified."""
         return b"".join(self.blocks(member))
 
-    def compressed(self, member: Member) -> bytes:
-        return os.pread(self._descriptor, member.compress_size, self._data_offset(member))
+    def compressed(self, members: Iterable[Member]) -> Iterator[bytes]:
+        """Neighbours are read together, as each call of the system lets another thread take the interpreter lock."""
+        start, window = 0, b""
+
+        def read(length: int, offset: int) -> bytes:
+            nonlocal start, window
+            if not start <= offset <= start + len(window) - length:
+                start, window = offset, self._read(max(length, _WINDOW), offset)
+            return window[offset - start : offset - start + length]
+
+        return (read(member.compress_size, self._data_offset(member, read)) for member in members)
 
     def blocks(self, member: Member) -> Iterator[bytes]:
         """The content, in blocks of `BLOCK` bytes and a last, shorter one. Size and checksum are verified."""
-        start = self._data_offset(member)
-        if member.compress_type == zipfile.ZIP_STORED:
-            source = self._raw(start, member.compress_size, BLOCK)
-        else:
-            source = _inflate(self._raw(start, member.compress_size, BLOCK // 2), member.file_size)
+        start = self._data_offset(member, self._read)
+        raw = self._raw(start, member.compress_size)
+        source = _stored(raw) if member.compress_type == zipfile.ZIP_STORED else _inflate(raw, member.file_size)
         size = checksum = 0
-        for block in source:
-            size += len(block)
+        for block, so_far in source:
+            size, checksum = size + len(block), so_far
             if size > member.file_size:
                 raise Unreadable(f"it is damaged: it is larger than the {member.file_size:,} bytes that it declares")
             if len(block) < BLOCK and size < member.file_size:
                 break
-            checksum = isal_zlib.crc32(block, checksum)
             yield block
         if size < member.file_size:
             raise Unreadable(f"it is damaged: it ends after {size:,} of its {member.file_size:,} bytes")
@@ -94,7 +101,7 @@ class Archive:
             # A damaged offset makes a seek invalid. Any other error of the system is no fault of the file.
             if isinstance(error, OSError) and error.errno != errno.EINVAL:
                 raise
-            raise Unreadable(_why_no_zip(os.pread(self._descriptor, 512, 0))) from error
+            raise Unreadable(_why_no_zip(self._read(512, 0))) from error
         for entry in entries:
             _check_name(entry.orig_filename)
         budget.spend(sum(entry.file_size for entry in entries))
@@ -107,7 +114,10 @@ class Archive:
         # An installer writes members in order, so the last of a name is the one that users get.
         return list({entry.filename: entry for entry in files}.values())
 
-    def _data_offset(self, member: Member) -> int:
+    def _read(self, length: int, offset: int) -> bytes:
+        return os.pread(self._descriptor, length, offset)
+
+    def _data_offset(self, member: Member, read: Callable[[int, int], bytes]) -> int:
         if member.flag_bits & _ENCRYPTED:
             raise Unreadable("it is encrypted")
         if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
@@ -116,16 +126,16 @@ class Archive:
         name = member.orig_filename.encode("utf-8" if is_utf8 else "cp437")
         length = _LOCAL_HEADER.size + len(name)
         if 0 <= member.header_offset <= self.size - length:
-            header = os.pread(self._descriptor, length, member.header_offset)
+            header = read(length, member.header_offset)
             magic, name_length, extra_length = _LOCAL_HEADER.unpack_from(header)
             if magic == _LOCAL_MAGIC and name_length == len(name) and header.endswith(name):
                 return member.header_offset + length + int(extra_length)
         raise Unreadable("its header does not match the zip directory, so the archive is damaged")
 
-    def _raw(self, start: int, length: int, step: int) -> Iterator[bytes]:
+    def _raw(self, start: int, length: int) -> Iterator[bytes]:
         end = min(start + length, self.size)
-        for offset in range(start, end, step):
-            yield os.pread(self._descriptor, min(step, end - offset), offset)
+        for offset in range(start, end, BLOCK):
+            yield self._read(min(BLOCK, end - offset), offset)
 
 
 def mode(member: Member) -> int:
@@ -136,8 +146,15 @@ def is_symlink(member: Member) -> bool:
     return stat.S_ISLNK(mode(member))
 
 
-def _inflate(compressed: Iterator[bytes], declared: int) -> Iterator[bytes]:
-    inflater = igzip_lib.IgzipDecompressor(igzip_lib.DECOMP_DEFLATE)
+def _stored(blocks: Iterator[bytes]) -> Iterator[tuple[bytes, int]]:
+    checksum = 0
+    for block in blocks:
+        yield block, (checksum := isal_zlib.crc32(block, checksum))
+
+
+def _inflate(compressed: Iterator[bytes], declared: int) -> Iterator[tuple[bytes, int]]:
+    """Each block, and the checksum so far. In this mode ISA-L works that out as it inflates."""
+    inflater = igzip_lib.IgzipDecompressor(igzip_lib.DECOMP_GZIP_NO_HDR)
     # One byte more than is declared is enough to prove a lie, and spares a full-size buffer for each small file.
     block_size = min(BLOCK, declared + 1)
     block = b""
@@ -152,10 +169,10 @@ def _inflate(compressed: Iterator[bytes], declared: int) -> Iterator[bytes]:
             break
         block += part
         if len(block) == block_size:
-            yield block
+            yield block, inflater.crc
             block = b""
     if block:
-        yield block
+        yield block, inflater.crc
 
 
 def _regular_file_size(path: Path) -> int:

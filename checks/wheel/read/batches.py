@@ -26,8 +26,12 @@ def contents(archive: Archive, members: Sequence[Member]) -> Iterator[bytes | No
     with ThreadPoolExecutor(1) as pool:
         pending: deque[tuple[Future[bytes], Sequence[Member]]] = deque()
         for batch in _batches(members):
-            size = sum(member.file_size for member in batch)
-            pending.append((pool.submit(_inflate, _as_gzip(archive, batch), size), batch))
+            deflated = list(filter(_is_batched, batch))
+            size = checksum = 0
+            for member in deflated:
+                size += member.file_size
+                checksum = isal_zlib.crc32_combine(checksum, member.CRC, member.file_size)
+            pending.append((pool.submit(_inflate, _as_gzip(archive, deflated), size, checksum), batch))
             if len(pending) > _BATCHES_AHEAD:
                 yield from _split(*pending.popleft())
         for inflating, batch in pending:
@@ -47,30 +51,30 @@ def _is_batched(member: Member) -> bool:
     return member.compress_type == ZIP_DEFLATED and member.compress_size <= _BATCH_BYTES
 
 
-def _as_gzip(archive: Archive, batch: Sequence[Member]) -> bytes:
+def _as_gzip(archive: Archive, members: Sequence[Member]) -> bytes:
     parts: list[bytes] = []
     try:
-        for member in filter(_is_batched, batch):
-            parts += (_GZIP_HEADER, archive.compressed(member), _GZIP_TRAILER.pack(member.CRC, member.file_size))
+        for member, data in zip(members, archive.compressed(members), strict=True):
+            parts += (_GZIP_HEADER, data, _GZIP_TRAILER.pack(member.CRC, member.file_size))
     except Unreadable:
         return b""
     return b"".join(parts)
 
 
-def _inflate(stream: bytes, size: int) -> bytes:
+def _inflate(stream: bytes, size: int, checksum: int) -> bytes:
+    """One member's data could pose as several, so the whole is checked against the zip directory again."""
     try:
-        return igzip.GzipFile(fileobj=io.BytesIO(stream)).read(size + 1)  # type: ignore[no-untyped-call]
+        inflated: bytes = igzip.GzipFile(fileobj=io.BytesIO(stream)).read(size + 1)  # type: ignore[no-untyped-call]
     except (OSError, EOFError, InflateError):
         return b""
+    return inflated if len(inflated) == size and isal_zlib.crc32(inflated) == checksum else b""
 
 
 def _split(inflating: Future[bytes], batch: Sequence[Member]) -> Iterator[bytes | None]:
-    """One member's data could pose as several, so each piece is checked against the zip directory again."""
     inflated, end = inflating.result(), 0
     for member in batch:
-        if not (inflated and _is_batched(member)):
+        if inflated and _is_batched(member):
+            start, end = end, end + member.file_size
+            yield inflated[start:end]
+        else:
             yield None
-            continue
-        start, end = end, end + member.file_size
-        content = inflated[start:end]
-        yield content if len(content) == member.file_size and isal_zlib.crc32(content) == member.CRC else None
