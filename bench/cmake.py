@@ -5,10 +5,9 @@ import subprocess
 import tempfile
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
-from statistics import median
 
 from bench import cmake_scaling
-from bench.common import WHEELTAPPER, Command, Row, seconds
+from bench.common import WHEELTAPPER, Command, Row, in_turns
 from checks.cmake.check import check_source
 from checks.config import Config
 from checks.model import Severity
@@ -52,9 +51,7 @@ def measure(repo: Path, base: str = "main^", head: str = "main") -> tuple[float,
             ["git", "-C", repo, "cat-file", "--batch", "--buffer"],
             [WHEELTAPPER, "cmake", "--repo", repo, "--base", base, "--head", head],
         ]
-        # In turns, as a shared machine's speed drifts from second to second.
-        rounds = [[seconds(command, runs=1, stdin=Path(listing.name)) for command in commands] for _ in range(_RUNS)]
-    floor, ours = map(median, zip(*rounds, strict=True))
+        floor, ours = in_turns(commands, runs=_RUNS, stdin=Path(listing.name))
     return ours / floor, f"{ours:.2f} s, {ours / floor:.1f} times git's {floor:.3f} s for {len(read):,} files"
 
 

@@ -58,6 +58,12 @@ def seconds(command: Command, *, runs: int = 5, stdin: Path | None = None, statu
     return statistics.median(times)
 
 
+def in_turns(commands: Sequence[Command], *, runs: int, stdin: Path | None = None) -> list[float]:
+    """Each command's median wall time. They take turns, as a shared machine's speed drifts from second to second."""
+    rounds = [[seconds(command, runs=1, stdin=stdin) for command in commands] for _ in range(runs)]
+    return [statistics.median(times) for times in zip(*rounds, strict=True)]
+
+
 def peak_mib(command: Command, *, statuses: Collection[int] = (0, 1)) -> float:
     """The highest resident memory of the process and its children together, sampled every 2 ms."""
     peak = 0

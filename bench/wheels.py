@@ -5,25 +5,26 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from bench import wheels_scaling
-from bench.common import DOWNLOADS, SCRIPTS, WHEELTAPPER, Row, peak_mib, seconds
+from bench.common import DOWNLOADS, SCRIPTS, WHEELTAPPER, Command, Row, in_turns, peak_mib, seconds
 from bot.demo.sample import download_wheel
 from checks.model import InputError
 
-# With how many times faster than auditwheel each must be. PyPI lacks the last: pip needs PyTorch's CPU index for it.
-_WHEELS = (("executorch", "1.6.0", 10), ("scipy", "1.16.2", 20), ("torch", "2.13.0+cpu", 20))
+# With how many times faster than auditwheel each must be, and the number of runs.
+# PyPI lacks the last: pip needs PyTorch's CPU index for it.
+_WHEELS = (("executorch", "1.6.0", 10, 11), ("scipy", "1.16.2", 20, 5), ("torch", "2.13.0+cpu", 20, 3))
 _FLOOR_FACTOR = 1.5
 _MEMORY_MUST, _MEMORY_AIM = 200, 100
 
 
 def rows() -> Iterator[Row]:
-    for project, version, factor in _WHEELS:
+    for project, version, factor, runs in _WHEELS:
         work, must = f"{project} {version}", f"{factor} times faster than auditwheel"
         try:
             wheel = download_wheel(project, version, DOWNLOADS)
         except InputError as error:
             yield Row(work, str(error), must, None)
             continue
-        yield _speed(work, wheel, must, factor)
+        yield _speed(work, wheel, must, factor, runs)
         if project == "torch":
             peak = peak_mib([WHEELTAPPER, "wheel", wheel, "--offline"])
             limits = f"{_MEMORY_MUST} MiB", peak <= _MEMORY_MUST, f"{_MEMORY_AIM} MiB"
@@ -31,15 +32,18 @@ def rows() -> Iterator[Row]:
     yield from wheels_scaling.rows()
 
 
-def _speed(work: str, wheel: Path, must: str, factor: int) -> Row:
-    ours = seconds([WHEELTAPPER, "wheel", wheel, "--offline"])
-    theirs = seconds([SCRIPTS / "auditwheel", "show", wheel], runs=1, statuses=(0,))
+def _speed(work: str, wheel: Path, must: str, factor: int, runs: int) -> Row:
+    commands: list[Command] = [
+        [WHEELTAPPER, "wheel", wheel, "--offline"],
+        [SCRIPTS / "auditwheel", "show", wheel],
+        [sys.executable, Path(__file__).with_name("floor.py"), wheel],
+    ]
+    ours, theirs, floor = in_turns(commands, runs=runs)
     start = seconds([sys.executable, "-c", "pass"], statuses=(0,))
-    floor = seconds([sys.executable, Path(__file__).with_name("floor.py"), wheel], statuses=(0,))
     aim = _FLOOR_FACTOR * floor + start
     return Row(
         work,
-        f"{ours:.2f} s, {theirs / ours:.0f} times faster (auditwheel {theirs:.1f} s)",
+        f"{ours:.2f} s, {theirs / ours:.1f} times faster (auditwheel {theirs:.1f} s)",
         must,
         theirs / ours >= factor,
         f"{aim:.2f} s (floor {floor:.2f} s); takes {ours / aim:.1f} times that",
