@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 _TASK = "Checking the source"
 # The slowest go first, so that two processes end at about the same time.
-_CHECKS = tuple(dict.fromkeys(("target-rename", "build-config", *sorted(SOURCE_CHECKS))))
+_CHECKS = tuple(dict.fromkeys(("target-rename", "build-config", "duplicate-registry", *sorted(SOURCE_CHECKS))))
 _Tasks = Sequence[Callable[[], Report]]
 
 
@@ -59,8 +59,13 @@ def check_source(
     start = Report(cmake_files=len(after.cmake_files), deep=("build settings in the whole tree",) if deep else ())
     with _collector_paused():
         progress(_TASK, 0, 2)
-        after.read_ahead(after.cmake_files if change.cmake_changed or deep else ())
+        if change.cmake_changed or deep:
+            after.read_ahead(after.cmake_files)
+            before.read_ahead(before.cmake_files)
         import_rules(SOURCE_INPUTS)
+        # Git prints these while the trees are evaluated, when the second core is idle.
+        if change.cmake_changed and change.may_lose_a_target:
+            after.read_ahead(after.scripts_and_docs)
         start = replace(start, unchecked=tuple(change.unchecked))
         # Several tasks ask what the change takes away, so a forked process should inherit that.
         _ = change.rename

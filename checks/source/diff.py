@@ -17,6 +17,7 @@ from checks.tree import SourceTree
 _MAX_RENAME_PAIRS = 10_000
 # On GitHub each file costs a call.
 _MAX_READ_FOR_MOVES = 12
+_DEFINITION = re.compile(rb"add_(?:library|executable|custom_target)\s*\(\s*([^\s)]+)")
 
 
 class Diff:
@@ -49,6 +50,15 @@ class Diff:
     @cached_property
     def cmake_changed(self) -> bool:
         return self.base.cmake_files != self.head.cmake_files
+
+    @cached_property
+    def may_lose_a_target(self) -> bool:
+        """A guess from the text alone, good only for deciding what to read early."""
+        now, before = (
+            set(_DEFINITION.findall(b"\n".join(contents[path] for path in self.touched & contents.keys())))
+            for contents in (tree.read(tree.cmake_files) for tree in (self.head, self.base))
+        )
+        return not before <= now
 
     @cached_property
     def renamed(self) -> Mapping[str, str]:

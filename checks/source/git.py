@@ -32,7 +32,8 @@ class Git:
         self._environment = {name: value for name, value in os.environ.items() if name not in _INHERITED} | _ENVIRONMENT
         settings = [part for setting in _SETTINGS for part in ("-c", setting)]
         self._command = ["git", "--no-pager", "-C", str(folder), *settings]
-        self._ahead: Callable[[], bytes] = bytes
+        self._ahead: list[Callable[[], bytes]] = []
+        self._asked_for: set[str] = set()
         self._early: dict[str, bytes] = {}
 
     def run(self, *arguments: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
@@ -59,14 +60,17 @@ class Git:
 
     def blobs(self, ids: Collection[str]) -> dict[str, bytes]:
         """The blobs that the clone has."""
-        self._early |= _parse_batch(self._ahead())
+        while self._ahead:
+            self._early |= _parse_batch(self._ahead.pop()())
         found = {blob: self._early.pop(blob) for blob in ids if blob in self._early}
         if rest := [blob for blob in ids if blob not in found]:
             found |= _parse_batch(self.run(*_PRINT_BLOBS, stdin="\n".join(rest).encode()).stdout)
         return found
 
     def read_ahead(self, ids: Collection[str]) -> None:
-        self._ahead = self.start(*_PRINT_BLOBS, stdin="\n".join(ids).encode())
+        if new := set(ids) - self._asked_for:
+            self._asked_for |= new
+            self._ahead.append(self.start(*_PRINT_BLOBS, stdin="\n".join(new).encode()))
 
     def start(self, *arguments: str, stdin: bytes = b"") -> Callable[[], bytes]:
         """Let git run while we work. The result waits, and gives the output once: nothing if anything went wrong."""

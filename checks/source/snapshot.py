@@ -8,7 +8,7 @@ from itertools import pairwise
 from checks.source.cmake.configurations.targets import TargetPaths
 from checks.source.cmake.evaluation.projects import ParseCache, evaluate
 from checks.source.cmake.evaluation.reuse import Runs
-from checks.source.cmake.files import cmake_sources
+from checks.source.cmake.files import cmake_sources, scripts_and_docs
 from checks.source.cmake.graph import Call, Graph, Project, Target
 from checks.source.cmake.queries.commands import Evaluations
 from checks.source.cmake.queries.generated import Generated
@@ -73,6 +73,10 @@ class Snapshot:
     @cached_property
     def cmake_files(self) -> Mapping[str, str]:
         return cmake_sources(self.files)
+
+    @cached_property
+    def scripts_and_docs(self) -> list[str]:
+        return scripts_and_docs(self.files)
 
     @cached_property
     def graph(self) -> Graph:

@@ -1,7 +1,7 @@
 """Tells from a path what a file is, so that nothing else has to be read."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from posixpath import dirname
 
 from checks.source.cmake.syntax.lexer import STRAY_TEXT, Script
@@ -25,6 +25,8 @@ _is_script_name = re.compile(
 _TOOL_FOLDERS = ("ci/", ".ci/", ".github/", ".circleci/", "scripts/", "packaging/", "build_tools/", "tools/")
 _BUILD_FOLDER = re.compile(r"(.+?/)(?:CMakeFiles/(?:\d+\.\d[^/]*/|Makefile\.cmake$)|cmake_install\.cmake$)")
 _DOC_ENDINGS = (".md", ".rst", ".adoc")
+# Most of a tree, and quickly ruled out.
+_CODE_ENDINGS = (".cpp", ".h", ".c", ".cc", ".hpp")
 _BUILD_SETTINGS = re.compile(
     r"(?:^|/)(?:setup\.py|setup\.cfg|pyproject\.toml|CMake\w*Presets\.json|\.?cibuildwheel\.toml)$"
     r"|(?:^|/)[\w.-]*requirements[\w.-]*\.txt$|(?:^|/)requirements/[^/]+\.txt$"
@@ -70,6 +72,10 @@ def is_script(path: str) -> bool:
 
 def is_doc(path: str) -> bool:
     return path.endswith(_DOC_ENDINGS)
+
+
+def scripts_and_docs(paths: Iterable[str]) -> list[str]:
+    return [path for path in paths if not path.endswith(_CODE_ENDINGS) and (is_doc(path) or is_script(path))]
 
 
 def concerns_build(path: str) -> bool:

@@ -6,7 +6,7 @@ from posixpath import dirname
 
 from msgspec import Struct
 
-from checks.source.cmake.files import is_doc, is_script
+from checks.source.cmake.files import is_script
 from checks.source.cmake.graph import Kind, Project, Role, Target
 from checks.source.cmake.queries.uses import Position, Use, find_uses
 from checks.source.cmake.syntax.lexer import Text
@@ -18,8 +18,6 @@ from checks.source.renames.search import Occurrence, find_names
 
 # What may stand before a library's stem in place of a whole file name: `-lz`, `libz.$EXT`, `${PREFIX}z${SUFFIX}`.
 LIBRARY_PREFIXES = ("-l", "lib", "")
-# Most of a tree, and quickly ruled out.
-_CODE = (".c", ".cc", ".cpp", ".h", ".hpp")
 
 
 class Stale(Struct, eq=False):
@@ -76,11 +74,7 @@ class Rename:
         if self.on_tip:
             return sorted(filter(is_script, self.change.changed))
         needed = self.unbuildable or self.files or any(loss.state is NameState.GONE for loss in self.losses)
-        return (
-            [path for path in self.change.head.files if not path.endswith(_CODE) and (is_doc(path) or is_script(path))]
-            if needed
-            else []
-        )
+        return self.change.head.scripts_and_docs if needed else []
 
     @cached_property
     def unread_paths(self) -> list[str]:

@@ -26,6 +26,14 @@ def test_files_read_ahead_need_no_further_process(git, monkeypatch):
     assert {**tree.read(["b.md"]), **tree.read(["a.sh", "empty.md"])} == CONTENTS
 
 
+def test_a_second_request_keeps_the_first(git, monkeypatch):
+    tree = CommitTree(git, git.commit("main"))
+    tree.read_ahead(["a.sh"])
+    tree.read_ahead(list(FILES))
+    monkeypatch.setattr(git, "run", None)
+    assert tree.read(list(FILES)) == CONTENTS
+
+
 def test_other_files_are_still_read(git):
     tree = CommitTree(git, git.commit("main"))
     tree.read_ahead(["a.sh"])
