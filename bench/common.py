@@ -79,12 +79,10 @@ def peak_mib(command: Command, *, statuses: Collection[int] = (0, 1)) -> float:
 
 def scaling_row(what: str, usual: int, prepare: Callable[[Path, int], Command], memory_growth: float = _GROWTH) -> Row:
     """Time and memory at a usual size and at ten times that. `prepare` makes the input in a folder of its own."""
-    times, peaks = [], []
-    for size in (usual, usual * _GROWTH):
-        with tempfile.TemporaryDirectory() as folder:
-            command = prepare(Path(folder), size)
-            times.append(seconds(command, runs=3))
-            peaks.append(peak_mib(command))
+    with tempfile.TemporaryDirectory() as small, tempfile.TemporaryDirectory() as large:
+        commands = prepare(Path(small), usual), prepare(Path(large), usual * _GROWTH)
+        times = in_turns(commands, runs=5)
+        peaks = list(map(peak_mib, commands))
     return Row(
         f"{usual:,} and {usual * _GROWTH:,} {what}",
         f"{times[0]:.2f} s and {times[1]:.2f} s; {peaks[0]:.0f} MiB and {peaks[1]:.0f} MiB",
