@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 
 from msgspec import Struct
 from packaging.requirements import Requirement
@@ -27,7 +28,9 @@ class NvidiaPackage(Struct, frozen=True):
         return self.name in requirements or bool(self.component.extra and extras & {self.component.extra, "all"})
 
 
-def nvidia_packages(library: str) -> list[NvidiaPackage]:
+# The wheels of a pull request ask about the same few libraries.
+@lru_cache(maxsize=1024)
+def nvidia_packages(library: str) -> tuple[NvidiaPackage, ...]:
     """The packages that ship the library, for the newest CUDA first."""
     components = knowledge().nvidia
     found = []
@@ -35,7 +38,7 @@ def nvidia_packages(library: str) -> list[NvidiaPackage]:
         if matches(library, libraries):
             users = tuple(_package_name(user, major) for user in components if key in components[user].needs)
             found.append(NvidiaPackage(_package_name(key, major), components[key], users))
-    return found
+    return tuple(found)
 
 
 def is_in_table(package: str) -> bool:
