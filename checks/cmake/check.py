@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from checks.catalog import SOURCE_CHECKS, SOURCE_INPUTS, Input
+from checks.catalog import SOURCE_CHECKS, Input
 from checks.config import Config
 from checks.model import Progress, Report, Status, code, merge, no_progress
 from checks.run import import_rules, run_on_both, run_once
@@ -62,7 +62,8 @@ def check_source(
         if change.cmake_changed or deep:
             after.read_ahead(after.cmake_files)
             before.read_ahead(before.cmake_files)
-        import_rules(SOURCE_INPUTS)
+        # The others are imported by the process that runs them.
+        import_rules({Input.CHANGE})
         # Git prints these while the trees are evaluated, when the second core is idle.
         if change.cmake_changed and change.may_lose_a_target:
             after.read_ahead(after.scripts_and_docs)

@@ -23,6 +23,7 @@ _ENVIRONMENT = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "", "GIT_OPTIONA
 # Set inside a git hook, where they would outrank `--repo`.
 _INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR")
 _LIST_FILES = ("ls-tree", "-rz", "--full-tree")
+_COMPARE_TREES = ("diff-tree", "-r", "-z", "--no-renames", "--no-relative", "--no-abbrev", "--ignore-submodules=none")
 _PRINT_BLOBS = ("cat-file", "--batch", "--buffer")
 
 
@@ -125,7 +126,11 @@ class CommitTree:
         self._listed: Callable[[], bytes] = bytes
 
     def list_ahead(self) -> None:
-        self._listed = self._git.start(*_LIST_FILES, self._commit)
+        self._listed = self._git.start(*self._list_command)
+
+    @property
+    def _list_command(self) -> tuple[str, ...]:
+        return (*_COMPARE_TREES, self._like._commit, self._commit) if self._like else (*_LIST_FILES, self._commit)
 
     @property
     def files(self) -> Mapping[str, str]:
@@ -138,11 +143,9 @@ class CommitTree:
     @cached_property
     def _listing(self) -> _Listing:
         failure = f"cannot list the files of {self._commit[:10]}"
+        rows = path_text(self._listed() or self._git.output(*self._list_command, failure=failure)).split("\0")
         if self._like:
-            options = ("-r", "-z", "--no-renames", "--no-relative", "--no-abbrev", "--ignore-submodules=none")
-            difference = self._git.output("diff-tree", *options, self._like._commit, self._commit, failure=failure)
-            return _updated(self._like._listing, path_text(difference).split("\0"))
-        rows = path_text(self._listed() or self._git.output(*_LIST_FILES, self._commit, failure=failure)).split("\0")
+            return _updated(self._like._listing, rows)
         # Each row is "<mode> <type> <id>\t<path>", and a regular file's mode starts with 100.
         tab = len("100644 blob ") + len(self._commit)
         return _Listing(
@@ -215,5 +218,6 @@ def open_revisions(repo: Path, base: str, head: str | None) -> Iterator[Revision
         head_tree = WorkTree(git)
     else:
         head_tree = CommitTree(git, head_sha, base_tree)
+        head_tree.list_ahead()
     tip = CommitTree(git, tip_sha, base_tree) if tip_sha != base_sha else None
     yield Revisions(base_tree, head_tree, tip, base_sha, head_sha)
