@@ -42,6 +42,8 @@ class MissingFiles:
         self._tree = tree
         self._listing = tree.listing
         self._tested_in = cache(lambda script: set(_TESTED_PATH.findall(script.code)))
+        # A loop may define one target thousands of times.
+        self._folders_of = cache(lambda target: {one.call.context.directory for one in target.definitions})
 
     def __iter__(self) -> Iterator[MissingFile]:
         """Outside a deep scan, what both sides lack is looked into only if the change concerns its name."""
@@ -107,8 +109,7 @@ class MissingFiles:
             return False
         # CMake tries extensions, and before policy CMP0076 the folder of the target.
         target = self._tree.graph.find(named.call.args[0].text, named.call.project)
-        folders = (one.call.context.directory for one in (target.definitions if target else ()))
-        elsewhere = (repository_path(named.text, folder) for folder in folders)
+        elsewhere = (repository_path(named.text, folder) for folder in (self._folders_of(target) if target else ()))
         return any(one in self._tree.files for one in (*elsewhere, *(path + end for end in (*SOURCES, *HEADERS))))
 
     def _is_surely_a_path(self, named: NamedFile) -> bool:

@@ -49,3 +49,11 @@ def test_a_name_is_traced_to_where_it_is_spelled_through_any_chain(relays):
     report = check(f"add_library(core a.c)\n{uses}", f"add_library(engine a.c)\n{uses}")
     assert rows(report) == [("stale-target", "error", "CMakeLists.txt:2")]
     assert b"+set(v0 engine)" in report.patch
+
+
+def test_a_missing_source_of_a_target_that_loops_define_thousands_of_times():
+    """Found by fuzzing: each definition was compared with every other."""
+    items = " ".join(f"i{number}" for number in range(100))
+    loops = f"foreach(a {items})\nforeach(b {items})\nadd_library(core STATIC a.c)\nendforeach()\nendforeach()\n"
+    report = check({"CMakeLists.txt": loops, "a.c": ""}, {"CMakeLists.txt": f"project(p C)\n{loops}", "a.c": None})
+    assert [(one.subject, one.line) for one in report.findings if one.rule == "missing-file"] == [("a.c", 4)]
