@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,7 +32,7 @@ class Row:
 
 
 @contextmanager
-def _running(command: Command, stdin: Path | None, statuses: Collection[int]) -> Iterator[subprocess.Popen[bytes]]:
+def _running(command: Command, stdin: Path | None) -> Iterator[subprocess.Popen[bytes]]:
     with tempfile.TemporaryDirectory() as cache, open(stdin or os.devnull, "rb") as source:
         errors = Path(cache, "stderr")
         with errors.open("wb") as sink:
@@ -41,33 +41,31 @@ def _running(command: Command, stdin: Path | None, statuses: Collection[int]) ->
                 command, stdin=source, stdout=subprocess.DEVNULL, stderr=sink, env=environment, cwd=cache
             ) as run:
                 yield run
-        # A crash exits 1 too, and would look fast.
+        # Only for our command is 1 a verdict. A crash exits 1 too, and would look fast.
+        statuses = (0, 1) if command[0] == WHEELTAPPER else (0,)
         complaint = errors.read_text(errors="replace")
         if run.returncode not in statuses or "Traceback" in complaint:
             raise RuntimeError(f"{command[0]} exited {run.returncode}: {complaint[-500:]}")
 
 
-def seconds(command: Command, *, runs: int = 5, stdin: Path | None = None, statuses: Collection[int] = (0, 1)) -> float:
-    """The median wall time of the whole process, each run with an empty cache."""
-    times = []
-    for _ in range(runs):
-        with _running(command, stdin, statuses) as run:
-            start = time.perf_counter()
-            run.wait()
-            times.append(time.perf_counter() - start)
-    return statistics.median(times)
+def _seconds(command: Command, stdin: Path | None) -> float:
+    """The wall time of the whole process, with an empty cache."""
+    with _running(command, stdin) as run:
+        start = time.perf_counter()
+        run.wait()
+        return time.perf_counter() - start
 
 
 def in_turns(commands: Sequence[Command], *, runs: int, stdin: Path | None = None) -> list[float]:
     """Each command's median wall time. They take turns, as a shared machine's speed drifts from second to second."""
-    rounds = [[seconds(command, runs=1, stdin=stdin) for command in commands] for _ in range(runs)]
+    rounds = [[_seconds(command, stdin) for command in commands] for _ in range(runs)]
     return [statistics.median(times) for times in zip(*rounds, strict=True)]
 
 
-def peak_mib(command: Command, *, statuses: Collection[int] = (0, 1)) -> float:
+def peak_mib(command: Command) -> float:
     """The highest resident memory of the process and its children together, sampled every 2 ms."""
     peak = 0
-    with _running(command, None, statuses) as run:
+    with _running(command, None) as run:
         parent = psutil.Process(run.pid)
         while run.poll() is None:
             with suppress(psutil.Error):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from bench import wheels_scaling
-from bench.common import DOWNLOADS, SCRIPTS, WHEELTAPPER, Command, Row, in_turns, peak_mib, seconds
+from bench.common import DOWNLOADS, SCRIPTS, WHEELTAPPER, Command, Row, in_turns, peak_mib
 from bot.demo.sample import download_wheel
 from checks.model import InputError
 
@@ -37,9 +37,9 @@ def _speed(work: str, wheel: Path, must: str, factor: int, runs: int) -> Row:
         [WHEELTAPPER, "wheel", wheel, "--offline"],
         [SCRIPTS / "auditwheel", "show", wheel],
         [sys.executable, Path(__file__).with_name("floor.py"), wheel],
+        [sys.executable, "-c", "pass"],
     ]
-    ours, theirs, floor = in_turns(commands, runs=runs)
-    start = seconds([sys.executable, "-c", "pass"], statuses=(0,))
+    ours, theirs, floor, start = in_turns(commands, runs=runs)
     aim = _FLOOR_FACTOR * floor + start
     return Row(
         work,
