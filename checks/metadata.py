@@ -20,15 +20,16 @@ class CoreMetadata(NamedTuple):
 
 
 def parse_metadata(metadata: bytes) -> CoreMetadata:
-    from email.parser import HeaderParser  # Slow to import.
+    from packaging.metadata import parse_email  # The email parser is slow to import.
 
     # It is slow on a long description too.
     headers = re.split(rb"\r?\n\r?\n", metadata, maxsplit=1)[0]
-    fields = HeaderParser().parsestr(headers.decode(errors="backslashreplace"))
+    fields, repeated = parse_email(headers.decode(errors="backslashreplace"))
     name, version, requires_python = (
-        fields.get(key, "").strip()[:_MAX_FIELD_LENGTH] for key in ("name", "version", "requires-python")
+        str(fields.get(key.replace("-", "_")) or repeated.get(key, [""])[0]).strip()[:_MAX_FIELD_LENGTH]
+        for key in ("name", "version", "requires-python")
     )
-    requires = tuple(" ".join(line.split()) for line in fields.get_all("requires-dist", ()))
+    requires = tuple(" ".join(line.split()) for line in fields.get("requires_dist", ()))
     return CoreMetadata(name, version, requires_python, requires)
 
 
