@@ -9,7 +9,8 @@ import subprocess
 import weakref
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
-from functools import cached_property
+from functools import cached_property, partial
+from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, NamedTuple
@@ -33,7 +34,7 @@ class Git:
         self._environment = {name: value for name, value in os.environ.items() if name not in _INHERITED} | _ENVIRONMENT
         settings = [part for setting in _SETTINGS for part in ("-c", setting)]
         self._command = ["git", "--no-pager", "-C", str(folder), *settings]
-        self._ahead: list[Callable[[], bytes]] = []
+        self._ahead: list[Callable[[], IO[bytes]]] = []
         self._asked_for: set[str] = set()
         self._early: dict[str, bytes] = {}
 
@@ -65,7 +66,7 @@ class Git:
             self._early |= _parse_batch(self._ahead.pop()())
         found = {blob: self._early.pop(blob) for blob in ids if blob in self._early}
         if rest := [blob for blob in ids if blob not in found]:
-            found |= _parse_batch(self.run(*_PRINT_BLOBS, stdin="\n".join(rest).encode()).stdout)
+            found |= _parse_batch(BytesIO(self.run(*_PRINT_BLOBS, stdin="\n".join(rest).encode()).stdout))
         return found
 
     def read_ahead(self, ids: Collection[str]) -> None:
@@ -73,8 +74,8 @@ class Git:
             self._asked_for |= new
             self._ahead.append(self.start(*_PRINT_BLOBS, stdin="\n".join(new).encode()))
 
-    def start(self, *arguments: str, stdin: bytes = b"") -> Callable[[], bytes]:
-        """Let git run while we work. The result waits, and gives the output once: nothing if anything went wrong."""
+    def start(self, *arguments: str, stdin: bytes = b"") -> Callable[[], IO[bytes]]:
+        """Let git run while we work. The result waits, and gives the output as a file: empty if anything went wrong."""
         with suppress(OSError), TemporaryFile() as request, ExitStack() as opened:
             request.write(stdin)
             request.seek(0)
@@ -82,29 +83,34 @@ class Git:
             output = opened.enter_context(TemporaryFile())
             command, quiet = [*self._command, *arguments], subprocess.DEVNULL
             process = subprocess.Popen(command, stdin=request, stdout=output, stderr=quiet, env=self._environment)
-            wait = weakref.finalize(self, _output_of, process, output, os.getpid())
             opened.pop_all()
-            return lambda: wait() or b""
-        return bytes
+            weakref.finalize(self, _close, process, output, os.getpid())
+            return partial(_output_of, process, output, os.getpid())
+        return BytesIO
 
 
-def _output_of(process: subprocess.Popen[bytes], output: IO[bytes], parent: int) -> bytes:
+def _output_of(process: subprocess.Popen[bytes], output: IO[bytes], parent: int) -> IO[bytes]:
+    # A forked child cannot wait for git, and shares its position in the output.
+    if output.closed or os.getpid() != parent or process.wait():
+        return BytesIO()
+    output.seek(0)
+    return output
+
+
+def _close(process: subprocess.Popen[bytes], output: IO[bytes], parent: int) -> None:
+    if os.getpid() == parent:
+        process.wait()
+    output.close()
+
+
+def _parse_batch(output: IO[bytes]) -> dict[str, bytes]:
+    found = {}
     with output:
-        # A forked child cannot wait for git, and shares its position in the output.
-        if os.getpid() != parent or process.wait():
-            return b""
-        output.seek(0)
-        return output.read()
-
-
-def _parse_batch(output: bytes) -> dict[str, bytes]:
-    found, position = {}, 0
-    while (end := output.find(b"\n", position)) >= 0:
-        blob, *description = output[position:end].decode(errors="replace").split()
-        position = end + 1
-        if len(description) == 2 and position + (size := int(description[1])) <= len(output):
-            found[blob] = output[position : position + size]
-            position += size + 1
+        for header in output:
+            blob, *description = header.decode(errors="replace").split()
+            if len(description) == 2 and len(data := output.read(size := int(description[1]))) == size:
+                found[blob] = data
+                output.read(1)
     return found
 
 
@@ -123,7 +129,7 @@ class CommitTree:
         self._git = git
         self._commit = commit
         self._like = like
-        self._listed: Callable[[], bytes] = bytes
+        self._listed: Callable[[], IO[bytes]] = BytesIO
 
     def list_ahead(self) -> None:
         self._listed = self._git.start(*self._list_command)
@@ -143,7 +149,8 @@ class CommitTree:
     @cached_property
     def _listing(self) -> _Listing:
         failure = f"cannot list the files of {self._commit[:10]}"
-        rows = path_text(self._listed() or self._git.output(*self._list_command, failure=failure)).split("\0")
+        with self._listed() as listed:
+            rows = path_text(listed.read() or self._git.output(*self._list_command, failure=failure)).split("\0")
         if self._like:
             return _updated(self._like._listing, rows)
         # Each row is "<mode> <type> <id>\t<path>", and a regular file's mode starts with 100.
