@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from difflib import SequenceMatcher
-from functools import cached_property
+from functools import cache, cached_property
 from posixpath import basename, dirname
 
 from msgspec import Struct
@@ -42,10 +42,10 @@ def aliased(graph: Graph, alias: Target) -> Target | None:
     return None if real is alias else real
 
 
-def _spelled(target: Target) -> tuple[str, str, list[str]]:
+def _spelled(target: Target) -> tuple[str, str, tuple[str, ...]]:
     """All that decides the paths of its sources."""
     first = target.definitions[0]
-    return first.call.context.directory, first.name.path, [word.text for word in target.sources]
+    return first.call.context.directory, first.name.path, tuple([word.text for word in target.sources])
 
 
 def likeness(first: str, second: str) -> float:
@@ -57,6 +57,8 @@ class Pairing:
         self._change = change
         self._before, self._after = change.base.graph, change.head.graph
         self._sources: dict[Target, frozenset[str]] = {}
+        # Most targets are spelled alike on both sides.
+        self._paths = cache(self._paths_of)
         self._replacements: dict[Target, Replacement] = {}
 
     def replacement(self, old: Target) -> Replacement:
@@ -78,15 +80,15 @@ class Pairing:
     def sources(self, target: Target) -> frozenset[str]:
         """Its sources by their paths at the base. One that cannot be computed is known by its text and folder."""
         if target not in self._sources:
-            directory = target.definitions[0].call.context.directory
-            folder = dirname(self._file(target))
-            self._sources[target] = frozenset(
-                self._change.base_path(path)
-                if (path := repository_path(word.text, directory))
-                else f"{folder}:{word.text}"
-                for word in target.sources
-            )
+            self._sources[target] = self._paths(*_spelled(target))
         return self._sources[target]
+
+    def _paths_of(self, directory: str, file: str, texts: tuple[str, ...]) -> frozenset[str]:
+        base_path = self._change.base_path
+        folder = dirname(base_path(file))
+        return frozenset(
+            base_path(path) if (path := repository_path(text, directory)) else f"{folder}:{text}" for text in texts
+        )
 
     def _file(self, target: Target) -> str:
         return self._change.base_path(target.definitions[0].name.path)
@@ -207,12 +209,8 @@ class Pairing:
     @cached_property
     def _common(self) -> frozenset[str]:
         """The sources that some target has on both sides."""
-        return frozenset(
-            source
-            for old in self._before.all_targets()
-            for new in self._after.targets.get(old.name, ())
-            for source in self.sources(old) & self.sources(new)
-        )
+        pairs = ((old, new) for old in self._before.all_targets() for new in self._after.targets.get(old.name, ()))
+        return frozenset().union(*(self.sources(old) & self.sources(new) for old, new in pairs))
 
     @cached_property
     def _new_by_file(self) -> dict[str, list[Target]]:

@@ -73,6 +73,8 @@ def lost_files(losses: Losses, built: set[str]) -> dict[str, LostFile]:
     lost = {}
     shared_by_default = _prefers_shared(losses.before)
     for old in losses.before.all_targets():
+        if any(_surely_same_files(old, new) for new in losses.after.targets.get(old.name, ())):
+            continue
         loss = losses.of(old)
         missing = [file for file in files_of(old) if file[0] not in built and "${" not in file[0]]
         if not missing or old.name in losses.in_doubt or old.project.role is Role.UNCALLED:
@@ -88,6 +90,10 @@ def lost_files(losses: Losses, built: set[str]) -> dict[str, LostFile]:
             by_default = shared_by_default or old.kinds != {Kind.UNTYPED} or form.output_name == "ARCHIVE"
             lost[name] = LostFile(name, stem, form, old, loss, new_name, new_stem, word, now is None, by_default)
     return lost
+
+
+def _surely_same_files(old: Target, namesake: Target) -> bool:
+    return namesake.kinds == old.kinds and not (old.properties or namesake.properties)
 
 
 def _prefers_shared(graph: Graph) -> bool:
