@@ -117,7 +117,10 @@ class Evaluator:
                 if self._depth < MAX_DEPTH or self._may_enter(node.clauses[0].branch.block):
                     self._conditional(node, scope, context)
             elif type(node) is Block:
-                self._block(node, scope, context)
+                if node.defines:
+                    self._functions[node.defines] = node
+                else:
+                    self._block(node, scope, context)
         self._depth -= 1
 
     def _may_enter(self, command: Command) -> bool:

@@ -201,7 +201,10 @@ def _spelling(text: str, bound: list[Word], command: Command, index: int) -> tup
 def _with_parts(used: list[Word]) -> tuple[Word, ...]:
     if len(used) == 1:
         return (used[0], *used[0].parts[:_MAX_PARTS])
-    return (*used, *[part for word in used[:8] for part in word.parts][:_MAX_PARTS])
+    parts: list[Word] = []
+    for word in used[:8]:
+        parts += word.parts
+    return (*used, *parts[:_MAX_PARTS])
 
 
 def _fill(template: _Template, command: Command, scope: Scope) -> Word:
@@ -218,24 +221,26 @@ def _fill(template: _Template, command: Command, scope: Scope) -> Word:
 
 def _texts(pieces: Pieces, scope: Scope, used: list[Word], bound: list[Word]) -> list[str]:
     """Every text that the pieces can make. Adds the substituted words to `used`, and parameters also to `bound`."""
-    texts = [""]
+    texts, longest = [""], 0
+    # What follows the last choice, and so is the same in each text.
+    ending = ""
     for piece in pieces:
         if isinstance(piece, str):
-            endings = [piece]
+            options = [piece]
         elif len(piece) == 1 and isinstance(piece[0], str):
-            endings = _texts_of_variable(piece[0], scope, used, bound)
+            options = _texts_of_variable(piece[0], scope, used, bound)
         else:
             names = _texts(piece, scope, [], [])
-            endings = [text for name in names for text in _texts_of_variable(name, scope, used, bound)]
-        if len(texts) == len(endings) == 1:
-            texts[0] = longest = texts[0] + endings[0]
+            options = [text for name in names for text in _texts_of_variable(name, scope, used, bound)]
+        if len(options) == 1:
+            ending += options[0]
         else:
-            texts = list({text + ending: None for text in texts for ending in endings[: MAX_OPTIONS + 1]})
+            texts = list({text + ending + option: None for text in texts for option in options[: MAX_OPTIONS + 1]})
             del texts[MAX_OPTIONS + 1 :]
-            longest = max(texts, key=len)
-        if len(longest) > MAX_TEXT:
+            ending, longest = "", max(map(len, texts))
+        if longest + len(ending) > MAX_TEXT:
             return [OVERFLOW]
-    return texts
+    return [text + ending for text in texts]
 
 
 def _texts_of_variable(name: str, scope: Scope, used: list[Word], bound: list[Word]) -> list[str]:

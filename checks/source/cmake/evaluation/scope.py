@@ -71,8 +71,11 @@ class Scope:
     def merge(self, outcomes: Sequence[Mapping[str, Value]]) -> int:
         """Give each variable every value that some branch leaves it with. Returns how many words that took."""
         work = 0
-        for name in {name: None for outcome in outcomes for name in outcome}:
-            values = [outcome[name] for outcome in outcomes if name in outcome]
+        assigned: dict[str, list[Value]] = {}
+        for outcome in outcomes:
+            for name, value in outcome.items():
+                assigned.setdefault(name, []).append(value)
+        for name, values in assigned.items():
             if len(values) < len(outcomes):
                 values.insert(0, self._before(name))
             merged = values[0]

@@ -43,6 +43,8 @@ class Block(Struct, eq=False, dict=True):
     body: list["Node"] = field(default_factory=list)
     # Where its closing command stands.
     end: int = 0
+    # The name of a function or macro, in lower case, unless it is computed.
+    defines: str = ""
 
     @cached_property
     def parameters(self) -> list[str]:
@@ -129,6 +131,7 @@ class _Nester:
         self.body, self.blocks = node.body, (*self.blocks[-MAX_BLOCK_DEPTH:], command)
         if command.name in ("function", "macro"):
             self.functions.append(node)
+            node.defines = name.lower() if (name := "".join(command.arguments[:1])).isidentifier() else ""
             self.branches = ()
 
     def _clause(self, node: Conditional, entry: _Open, test: Command | None) -> None:
