@@ -57,7 +57,7 @@ def cmake(options: Namespace) -> int:
 
     with open_revisions(options.repo, options.base, options.head) as revisions, progress_bar() as progress:
         # Meanwhile git lists the tree.
-        from bot.cli.fork import run_on_two_cores
+        from bot.cli.fork import can_fork, in_child, run_on_two_cores
         from checks.cmake.check import check_source, run_in_turn
 
         head = revisions.head
@@ -73,6 +73,7 @@ def cmake(options: Namespace) -> int:
             progress=progress,
             # A deep scan shows its downloads on this process's progress bar.
             run_tasks=run_in_turn if options.deep else run_on_two_cores,
+            in_child=in_child if can_fork() else None,
         )
     report = apply_config(report, config)
     if not options.patch:

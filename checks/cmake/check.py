@@ -2,7 +2,7 @@
 
 import gc
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -13,7 +13,7 @@ from checks.config import Config
 from checks.model import Progress, Report, Status, code, merge, no_progress
 from checks.run import import_rules, run_on_both, run_once
 from checks.source.change import Change
-from checks.source.cmake.evaluation.projects import ParseCache
+from checks.source.cmake.evaluation.projects import InChild, ParseCache
 from checks.source.patch import patch
 from checks.source.revision import Revision
 from checks.source.snapshot import Snapshot
@@ -43,11 +43,12 @@ def check_source(
     progress: Progress = no_progress,
     parsed: ParseCache | None = None,
     run_tasks: Callable[[_Tasks], list[Report]] = run_in_turn,
+    in_child: InChild | None = None,
 ) -> Report:
     """The triaged findings of the change from `base`, the merge base, to `head`.
 
     `tip` is the base branch's tip if it has moved on. `parsed` lets a run over many changes parse each file once.
-    `run_tasks` may share the rules out among forked processes.
+    `run_tasks` may share the rules out among forked processes, and `in_child` lets one begin to evaluate the base.
     """
     if SOURCE_CHECKS.issubset(config.disable):
         return Report()
@@ -64,10 +65,11 @@ def check_source(
             before.read_ahead(before.cmake_files)
         # The others are imported by the process that runs them.
         import_rules({Input.CHANGE})
-        # Git prints these while the trees are evaluated, when the second core is idle.
+        # Git prints these while the trees are evaluated.
         if change.cmake_changed and change.may_lose_a_target:
             after.read_ahead(after.scripts_and_docs)
-        start = replace(start, unchecked=tuple(change.unchecked))
+        with before.evaluating_ahead(in_child) if in_child and change.cmake_changed else nullcontext():
+            start = replace(start, unchecked=tuple(change.unchecked))
         # Several tasks ask what the change takes away, so a forked process should inherit that.
         _ = change.rename
         progress(_TASK, 1, 2)

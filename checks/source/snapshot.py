@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from itertools import pairwise
 
 from checks.source.cmake.configurations.targets import TargetPaths
-from checks.source.cmake.evaluation.projects import ParseCache, evaluate
+from checks.source.cmake.evaluation.projects import Begun, InChild, ParseCache, begin_in_child, evaluate
 from checks.source.cmake.evaluation.reuse import Runs
 from checks.source.cmake.files import cmake_sources, scripts_and_docs
 from checks.source.cmake.graph import Call, Graph, Project, Target
@@ -34,6 +35,7 @@ class Snapshot:
         self._parsed = parsed
         self._twin: Snapshot | None = None
         self._runs: Runs = {}
+        self._begun: Begun | None = None
         self._target_paths: dict[Project, TargetPaths] = {}
 
     def beside(self, tree: SourceTree) -> "Snapshot":
@@ -82,7 +84,14 @@ class Snapshot:
     def graph(self) -> Graph:
         if self._twin and self._twin.cmake_files == self.cmake_files:
             return self._twin.graph
-        return evaluate(self.cmake_files, self.read(self.cmake_files), self._parsed, self._runs)
+        return evaluate(self.cmake_files, self.read(self.cmake_files), self._parsed, self._runs, self._begun)
+
+    @contextmanager
+    def evaluating_ahead(self, in_child: InChild) -> Iterator[None]:
+        """Within the block, a forked process works on `graph`, so this one can work on another revision's."""
+        with begin_in_child(self.cmake_files, self.read(self.cmake_files), self._parsed, in_child) as self._begun:
+            yield
+        self._begun = None
 
     @cached_property
     def listing(self) -> Listing:

@@ -67,8 +67,7 @@ class Evaluator:
 
     def run_project(self, project: Project, inherited: Scope | None) -> None:
         """Evaluate a file that nothing else has reached."""
-        run = self._runs.get(project.root) if inherited is None else None
-        if run and self._steps > run.steps and run.holds_in(self.graph, self._programs, self._locator):
+        if inherited is None and (run := self.reusable(project.root)):
             run.repeat(self.graph, project)
             self._steps -= run.steps
         else:
@@ -76,6 +75,17 @@ class Evaluator:
         self.called |= run.called
         for path, scope in run.final_scopes.items():
             self.final_scopes.setdefault(path, scope)
+
+    def reusable(self, root: str) -> Run | None:
+        """An earlier evaluation of the project that this one would only repeat."""
+        run = self._runs.get(root)
+        holds = run and self._steps > run.steps and run.holds_in(self.graph, self._programs, self._locator)
+        return run if holds else None
+
+    def share_runs(self, runs: dict[str, Run]) -> None:
+        """For an evaluator that began in another process, with runs of its own."""
+        runs.update(self._runs)
+        self._runs = runs
 
     def _evaluate(self, project: Project, inherited: Scope | None) -> Run:
         run = self._trace = Run(project)

@@ -1,6 +1,7 @@
 """Turns written arguments into words: quotes, escapes, lists and `${VARIABLE}` references."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, cast
 
@@ -90,6 +91,16 @@ def expand(command: Command, scope: Scope) -> tuple[Word, ...]:
             else:
                 words += as_list((word,))
     return tuple(words)
+
+
+def fixed_words(command: Command) -> Sequence[Word]:
+    """The words that are the very same objects in every expansion of the command."""
+    template: Any = command.template
+    if template is None:
+        template = command.template = _compile(command)
+    if type(template) is tuple:
+        return template
+    return [each if type(each) is Word else each.unset for each in template if type(each) is not _Template]
 
 
 def _lookup(name: str, scope: Scope) -> Value | None:

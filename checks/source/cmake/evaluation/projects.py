@@ -1,12 +1,14 @@
 """Evaluates a whole tree: the repository's own project first, then every file that it does not reach."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from posixpath import dirname, join
 
+from checks.source.cmake.evaluation import pickling
 from checks.source.cmake.evaluation.evaluator import Evaluator
 from checks.source.cmake.evaluation.locate import Locator, package_of
-from checks.source.cmake.evaluation.reuse import Runs
+from checks.source.cmake.evaluation.reuse import Run, Runs
 from checks.source.cmake.evaluation.scope import Scope
 from checks.source.cmake.evaluation.targets import collect_targets
 from checks.source.cmake.files import is_foreign_template, is_listfile
@@ -18,18 +20,27 @@ MAX_FILE_BYTES = 8 << 20
 
 # By path and blob id, so that revisions share the files that they have in common.
 ParseCache = dict[tuple[str, str], Program]
+# Runs a function in a forked process. What it yields waits for the result, which is empty on failure.
+InChild = Callable[[Callable[[], bytes]], AbstractContextManager[Callable[[], bytes]]]
+# Gives an evaluator that is done with a tree's first project; None on failure.
+Begun = Callable[[Iterable[Program]], Evaluator | None]
 
 
-def evaluate(files: Mapping[str, str], contents: Mapping[str, bytes], parsed: ParseCache, runs: Runs) -> Graph:
+def evaluate(
+    files: Mapping[str, str], contents: Mapping[str, bytes], parsed: ParseCache, runs: Runs, begun: Begun | None = None
+) -> Graph:
     """The graph of the CMake files in `files` (path to blob id). Those without `contents` become problems."""
     programs, problems = _parse_all(files, contents, parsed)
-    graph = Graph({path: program.script for path, program in programs.items()}, problems=problems)
-    evaluator = Evaluator(graph, programs, Locator(files, programs), runs.setdefault(frozenset(files), {}))
-    for path in sorted(programs, key=lambda path: _start_order(programs[path])):
-        if path not in graph.reached:
-            project = _new_project(graph, path, _role(graph, programs[path]))
-            inherits = project.role is Role.FRAGMENT
-            evaluator.run_project(project, _scope_above(evaluator, path) if inherits else None)
+    roots = sorted(programs.values(), key=_start_order)
+    known = runs.setdefault(frozenset(files), {})
+    evaluator = _new_evaluator(files, programs, problems, known)
+    if begun and roots and not evaluator.reusable(roots[0].script.path) and (further := begun(programs.values())):
+        evaluator = further
+        evaluator.share_runs(known)
+    graph = evaluator.graph
+    for program in roots:
+        if program.script.path not in graph.reached:
+            _start_at(evaluator, program)
     for path, program in programs.items():
         for function in program.functions:
             if function not in evaluator.called:
@@ -43,6 +54,35 @@ def evaluate(files: Mapping[str, str], contents: Mapping[str, bytes], parsed: Pa
     _mark_package_users(graph)
     collect_targets(graph)
     return graph
+
+
+@contextmanager
+def begin_in_child(
+    files: Mapping[str, str], contents: Mapping[str, bytes], parsed: ParseCache, in_child: InChild
+) -> Iterator[Begun]:
+    """Evaluate only the first project, as another revision's evaluation mostly stands for the rest."""
+
+    def work() -> bytes:
+        programs, problems = _parse_all(files, contents, parsed)
+        evaluator = _new_evaluator(files, programs, problems, {})
+        _start_at(evaluator, min(programs.values(), key=_start_order))
+        return pickling.dumps(evaluator, programs.values())
+
+    with in_child(work) as wait:
+        yield lambda programs: pickling.loads(result, programs) if (result := wait()) else None
+
+
+def _new_evaluator(
+    files: Mapping[str, str], programs: Mapping[str, Program], problems: list[FileProblem], runs: dict[str, Run]
+) -> Evaluator:
+    graph = Graph({path: program.script for path, program in programs.items()}, problems=problems)
+    return Evaluator(graph, programs, Locator(files, programs), runs)
+
+
+def _start_at(evaluator: Evaluator, program: Program) -> None:
+    path = program.script.path
+    project = _new_project(evaluator.graph, path, _role(evaluator.graph, program))
+    evaluator.run_project(project, _scope_above(evaluator, path) if project.role is Role.FRAGMENT else None)
 
 
 def _parse_all(

@@ -63,6 +63,8 @@ class Program(Struct, eq=False):
     script: Script
     body: list[Node]
     functions: list[Block]
+    # Every block and clause, however deep.
+    parts: list[Block | Branch]
 
 
 def parse(path: str, data: bytes) -> Program:
@@ -80,7 +82,7 @@ def parse(path: str, data: bytes) -> Program:
     if nester.open:
         opener = nester.open[-1].opener
         script.complain(f"an unclosed {opener.name}()", opener.start)
-    return Program(script, nester.top, nester.functions)
+    return Program(script, nester.top, nester.functions, nester.parts)
 
 
 class _Open(Struct):
@@ -102,6 +104,7 @@ class _Nester:
         self.blocks: tuple[Command, ...] = ()
         self.open: list[_Open] = []
         self.functions: list[Block] = []
+        self.parts: list[Block | Branch] = []
         self.last: Command | None = None
 
     def structure(self, command: Command) -> None:
@@ -128,6 +131,7 @@ class _Nester:
         if isinstance(node, Conditional):
             self._clause(node, entry, command)
             return
+        self.parts.append(node)
         self.body, self.blocks = node.body, (*self.blocks[-MAX_BLOCK_DEPTH:], command)
         if command.name in ("function", "macro"):
             self.functions.append(node)
@@ -143,6 +147,7 @@ class _Nester:
         branch = Branch(entry.opener, len(node.clauses), condition, earlier, (*tests, test) if test else tests)
         clause = Clause(test, branch, names, not names.isdisjoint(_EXISTENCE_TESTS))
         node.clauses.append(clause)
+        self.parts.append(branch)
         self.body = clause.body
         self.branches = (*entry.branches[-MAX_BLOCK_DEPTH:], clause.branch)
 

@@ -16,8 +16,9 @@ _QUOTED = r'"[^"\\]*(?:\\.[^"\\]*)*"'
 _COMMENT = r"\#\[(?P<comment>=*)\[.*?(?:\](?P=comment)\]|\Z)|\#[^\n]*"
 _BRACKET = r"(?<=[\s(])\[(?P<bracket>=*)\[.*?(?:\](?P=bracket)\]|\Z)"
 _PLACEHOLDER = r"@\w+@(?![\w@]*[ \t]*\()|\$\{\w+\}"
-_BETWEEN = rf"(?:\s+|\#(?!\[=*\[)[^\n]*|\#\[(?P<skip>=*)\[.*?\](?P=skip)\]|{_PLACEHOLDER})*"
-_INSIDE = rf'(?:[^()"\#\\\[]+|{_QUOTED}|\\.|{_COMMENT}|{_BRACKET}|\[)*'
+_BETWEEN = rf"\s*(?:(?:\#(?!\[=*\[)[^\n]*|\#\[(?P<skip>=*)\[.*?\](?P=skip)\]|{_PLACEHOLDER})\s*)*"
+_ORDINARY = r'[^()"\#\\\[]*'
+_INSIDE = rf"{_ORDINARY}(?:(?:{_QUOTED}|\\.|{_COMMENT}|{_BRACKET}|\[){_ORDINARY})*"
 _FLAGS = re.DOTALL | re.ASCII
 _COMMAND = re.compile(rf"{_BETWEEN}(?:(?P<name>[A-Za-z_@][\w@]*)[ \t]*\((?P<inside>{_INSIDE}))?", _FLAGS)
 _MORE = re.compile(_INSIDE, _FLAGS)
