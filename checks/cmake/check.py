@@ -65,11 +65,9 @@ def check_source(
             before.read_ahead(before.cmake_files)
         # The others are imported by the process that runs them.
         import_rules({Input.CHANGE})
-        # Git prints these while the trees are evaluated.
-        if change.cmake_changed and change.may_lose_a_target:
-            after.read_ahead(after.scripts_and_docs)
-        with before.evaluating_ahead(in_child) if in_child and change.cmake_changed else nullcontext():
-            start = replace(start, unchecked=tuple(change.unchecked))
+        if change.cmake_changed:
+            _evaluate(change, in_child)
+        start = replace(start, unchecked=tuple(change.unchecked))
         # Several tasks ask what the change takes away, so a forked process should inherit that.
         _ = change.rename
         progress(_TASK, 1, 2)
@@ -77,6 +75,15 @@ def check_source(
         reports = run_tasks([partial(run_once, Input.CHANGE, change), *tasks])
         progress(_TASK, 2, 2)
     return _with_patch(merge([start, *reports]), change)
+
+
+def _evaluate(change: Change, in_child: InChild | None) -> None:
+    with change.base.evaluating_ahead(in_child) if in_child else nullcontext():
+        _ = change.head.graph
+        # The child is about done, so git has the second core while the base is completed.
+        if change.may_lose_a_target:
+            change.head.read_ahead(change.head.scripts_and_docs)
+        _ = change.base.graph
 
 
 def _with_patch(report: Report, change: Change) -> Report:
