@@ -1,5 +1,6 @@
 """The edits that findings carry, as a diff that `git apply` accepts."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import zip_longest
@@ -9,6 +10,7 @@ from checks.source.cmake.syntax.lexer import Text
 from checks.tree import SourceTree
 
 _CONTEXT = 3
+_needs_no_quotes = re.compile(rb"[!#-\[\]-~]*").fullmatch
 
 
 def patch(tree: SourceTree, edits: Iterable[Edit]) -> bytes:
@@ -74,7 +76,7 @@ def _hunks(rows: list[tuple[bytes, bytes]]) -> Iterator[bytes]:
 
 def _quoted(path: str) -> bytes:
     data = path.encode()
-    if all(0x20 < byte < 0x7F and byte not in b'"\\' for byte in data):
+    if _needs_no_quotes(data):
         return data
     return b'"%b"' % b"".join(
         b"%c" % byte if 0x20 <= byte < 0x7F and byte not in b'"\\' else b"\\%03o" % byte for byte in data

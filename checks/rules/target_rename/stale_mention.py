@@ -16,7 +16,7 @@ from checks.source.renames.rename import Rename
 from checks.source.renames.search import Occurrence
 
 _HISTORY = re.compile(r"change|history|news|migrat|release|upgrad|porting", re.IGNORECASE)
-_CALLED_A_TARGET = re.compile(r"""(?:\btarget|\blink(?:s|ed|ing)?(?: against| to| with)?) [`'"]*$""", re.IGNORECASE)
+_CALLED_A_TARGET = re.compile(r"""(?:\btarget|\blink(?:s|ed|ing)?(?: against| to| with)?) [`'"]*$""")
 _TARGET_FOLLOWS = re.compile(r"""[`'"]* (?:CMake )?target\b""")
 _IN_CMAKE_CALL = re.compile(r"\b(?:target_\w+|add_dependencies)\s*\([^()]*(?<![\w/.${-])$")
 # Characters shown on each side of the name.
@@ -74,7 +74,7 @@ def _means_target(word: Occurrence, *, plain: bool, working: bool) -> bool:
     if left.endswith(("/", "\\", ":")) or right.startswith(("/", "\\")):
         return False
     if (
-        _CALLED_A_TARGET.search(left[-30:])
+        _is_called_a_target(left[-30:].lower())
         or _TARGET_FOLLOWS.match(right)
         or (left.strip() == "#" and right[:1] == ":")
     ):
@@ -83,6 +83,10 @@ def _means_target(word: Occurrence, *, plain: bool, working: bool) -> bool:
         return True
     # An example that links a shim still works.
     return bool(asker(word) or (not working and _IN_CMAKE_CALL.search(word.lead, max(0, word.lead.rfind("(") - 40))))
+
+
+def _is_called_a_target(left: str) -> bool:
+    return ("target" in left or "link" in left) and _CALLED_A_TARGET.search(left) is not None
 
 
 def _in_prose(change: Change, word: Occurrence, event: str, cause: Place) -> Finding:

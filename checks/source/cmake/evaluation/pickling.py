@@ -54,4 +54,6 @@ class _FixedWords:
 
 
 def _parsed_objects(programs: Iterable[Program]) -> list[object]:
-    return [each for program in programs for each in (program, program.script, *program.script.commands, *program.parts)]
+    return [
+        each for program in programs for each in (program, program.script, *program.script.commands, *program.parts)
+    ]
