@@ -7,7 +7,7 @@ A rule is a module with `check(subject) -> Iterator[Finding | Unchecked]`. It ma
 - `combine(findings, head_subject) -> Iterator[Finding]`, to fold findings that had to be triaged one by one.
 """
 
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from importlib import import_module
 from types import ModuleType
 from typing import NamedTuple, Protocol
@@ -53,13 +53,6 @@ class _Evidence(NamedTuple):
             source_checks=frozenset(rule.check for rule in self.rules if rule.input in SOURCE_INPUTS),
             deep=tuple(self.coverage),
         )
-
-
-def import_rules(kinds: Container[Input]) -> None:
-    """The runner imports each rule when it comes to it. A caller that has to wait for something may do so earlier."""
-    for rule in RULES:
-        if rule.input in kinds and not rule.deep:
-            import_module(rule.module)
 
 
 def run_once(kind: Input, subject: Subject) -> Report:

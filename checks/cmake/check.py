@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from checks.catalog import SOURCE_CHECKS, Input
 from checks.config import Config
 from checks.model import Progress, Report, Status, code, merge, no_progress
-from checks.run import import_rules, run_on_both, run_once
+from checks.run import run_on_both, run_once
 from checks.source.change import Change
 from checks.source.cmake.evaluation.projects import InChild, ParseCache
 from checks.source.patch import patch
@@ -63,8 +63,8 @@ def check_source(
         if change.cmake_changed or deep:
             after.read_ahead(after.cmake_files)
             before.read_ahead(before.cmake_files)
-        # The others are imported by the process that runs them.
-        import_rules({Input.CHANGE})
+            # Meanwhile git reads.
+            _ = after.scripts_and_docs
         if change.cmake_changed:
             _evaluate(change, in_child)
         start = replace(start, unchecked=tuple(change.unchecked))

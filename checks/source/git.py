@@ -155,10 +155,14 @@ class CommitTree:
             return _updated(self._like._listing, rows)
         # Each row is "<mode> <type> <id>\t<path>", and a regular file's mode starts with 100.
         tab = len("100644 blob ") + len(self._commit)
-        return _Listing(
-            {row[tab + 1 :]: row[tab - len(self._commit) : tab] for row in rows if row[:3] == "100"},
-            {row.partition("\t")[2]: row[:6] for row in rows if row.startswith(LINK_MODES)},
-        )
+        blob, path = slice(tab - len(self._commit), tab), slice(tab + 1, None)
+        listing = _Listing({}, {})
+        for row in rows:
+            if row[:3] == "100":
+                listing.files[row[path]] = row[blob]
+            elif row.startswith(LINK_MODES):
+                listing.links[row.partition("\t")[2]] = row[:6]
+        return listing
 
     def read(self, paths: Collection[str]) -> Mapping[str, bytes]:
         ids = {path: self.files[path] for path in paths if path in self.files}

@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
+from msgspec.structs import replace
+
 from checks.source.cmake.graph import Call, Graph, Project, Role
 from checks.source.cmake.queries.assumptions import assumptions
 from checks.source.cmake.syntax.lexer import Branch, Command
@@ -71,7 +73,7 @@ def _stops_before(step: Command) -> Iterator[Command]:
 
 
 def _not_taken(branch: Branch) -> Branch:
-    return branch._replace(condition="", earlier=(branch.condition,))
+    return replace(branch, condition="", earlier=(branch.condition,))
 
 
 def _ensures(literal: str, version: Version) -> bool:

@@ -67,8 +67,10 @@ class Word(Struct, eq=False):
     @property
     def written(self) -> str:
         """The argument as it stands in the file."""
-        start, end = self.span
-        return self.command.script.code[start:end]
+        command, arguments = self.command, self.command.arguments
+        if self.index < len(arguments):
+            return arguments[self.index]
+        return command.script.code[command.start : command.end]
 
     @property
     def branches(self) -> tuple[Branch, ...]:
@@ -113,12 +115,20 @@ def one_of(words: Sequence[Word]) -> Word:
         by_place[word.text, word.command, word.index] = replace(word, others=()) if word.others else word
         for other in word.others:
             by_place[other.text, other.command, other.index] = other
-    options = list(by_place.values())
+    return choice(list(by_place.values()), optional=optional)
+
+
+def choice(options: list[Word], *, optional: bool = False) -> Word:
+    """Like `one_of`, for words that all differ and have no options of their own."""
     if len(options) > _MAX_PHRASES and " " in "".join([word.text for word in options]):
         options = sorted(options, key=lambda word: -len(word.text))[:_MAX_PHRASES]
     elif len(options) > MAX_OPTIONS:
         options[MAX_OPTIONS - 1 :] = [options[MAX_OPTIONS].derive(OVERFLOW)]
-    return replace(options[0], others=tuple(options[1:]), certain=False, optional=optional)
+    return _uncertain(options[0], tuple(options[1:]), optional)
+
+
+def _uncertain(word: Word, others: Value, optional: bool) -> Word:
+    return Word(word.text, word.command, word.index, word.parts, others, False, optional, word.guarded)
 
 
 def either(first: Value, second: Value) -> Value:
@@ -131,10 +141,10 @@ def either(first: Value, second: Value) -> Value:
     left, right = first[shared:], second[shared:]
     if len(left) == len(right) == 1:
         return (*first[:shared], one_of(left + right))
-    rest = {(word.text, word.command, word.index, word.others): word for word in left + right}
-    return first[:shared] + tuple(
-        [word if word.optional else replace(word, certain=False, optional=True) for word in rest.values()]
-    )
+    rest = left + right
+    if len(rest) > 1:
+        rest = tuple({(word.text, word.command, word.index, word.others): word for word in rest}.values())
+    return (*first[:shared], *[word if word.optional else _uncertain(word, word.others, True) for word in rest])
 
 
 def as_list(words: Iterable[Word]) -> Value:

@@ -17,25 +17,25 @@ from checks.source.cmake.words import (
     Value,
     Word,
     as_list,
+    choice,
     every_option,
-    one_of,
 )
 
 _MAX_NESTING = 16
 _MAX_PARTS = 64
 _SYNTAX = re.compile(r"(\\\r\n|\\.|\$(?:ENV|CACHE)?\{|\})", re.DOTALL)
 _is_special = re.compile(r'[$"\\;\[]').search
-_is_plain_quoted = re.compile(r'"([^$\\]*)"').fullmatch
-_sole_reference = re.compile(r'("?)\$\{([\w./+-]+)\}\1').fullmatch
-_BRACKET = re.compile(r"\[(=*)\[\r?\n?(.*)\]\1\]", re.DOTALL)
+_is_plain_quoted = re.compile(r'"(?P<text>[^$\\]*)"').fullmatch
+_one_reference = re.compile(r"([^$\\]*)\$\{([\w./+-]+)\}([^$\\]*)").fullmatch
+_BRACKET = re.compile(r"\[(=*)\[\r?\n?(?P<text>.*)\]\1\]", re.DOTALL)
 _PLACEHOLDER = re.compile(r"@(\w+)@")
 _ESCAPES = {"\\n": "\n", "\\t": "\t", "\\r": "\r", "\\\n": "", "\\\r\n": "", "\\;": ","}
 # CMake itself sets these, so a use is spelled where it stands.
 _is_automatic = re.compile(r"(?:CMAKE_)?PROJECT_NAME|.*_(?:SOURCE|BINARY)_DIR|CMAKE_CURRENT_LIST_DIR").fullmatch
 _is_name = re.compile(r"[\w:.+-]+").fullmatch
 
-# Text, and the pieces of the names of variables.
-Pieces = tuple["str | Pieces", ...]
+# Each variable's name, which may have references in it too, with the text that follows.
+_References = list[tuple["str | _Text", str]]
 
 
 class _Reference(Struct):
@@ -49,11 +49,11 @@ class _Reference(Struct):
 class _Text(Struct):
     """An argument with references in it, wherever it is written."""
 
-    pieces: Pieces
-    quoted: bool
-    # Unless references are nested: the text with a `%s` for each, and their names.
-    pattern: str | None
-    names: tuple[str, ...]
+    start: str
+    references: _References
+    quoted: bool = False
+    # It is one reference and no more, so the variable's words stand for it.
+    is_sole: bool = False
 
 
 class _Template(Struct):
@@ -85,7 +85,7 @@ def expand(command: Command, scope: Scope) -> tuple[Word, ...]:
             else:
                 words.append(argument.unset.derive(OVERFLOW))
         elif type(argument) is _Template:
-            word = _fill_simply(argument, command, scope) or _fill(argument, command, scope)
+            word = _fill(argument, command, scope)
             if argument.text.quoted or (word.text and not word.others and ";" not in word.text):
                 words.append(word)
             else:
@@ -126,136 +126,110 @@ def _compile(command: Command) -> "tuple[Word, ...] | list[Word | _Reference | _
     for index, written in enumerate(command.arguments):
         if configured:
             written = _PLACEHOLDER.sub(r"${\1}", written)
-        if written.isidentifier() or not _is_special(written):
-            compiled.append(Word(written, command, index))
-        elif written[-1] in '}"' and (sole := _sole_reference(written)) and not _is_automatic(sole[2]):
-            unset = Word("${" + sole[2] + "}", command, index, (), (), False)
-            compiled.append(_Reference(sole[2], bool(sole[1]), unset))
+        text = written if written.isidentifier() else _parse(written)
+        if isinstance(text, str):
+            compiled.append(Word(text, command, index))
+        elif text.is_sole:
+            unset = Word(written.strip('"'), command, index, (), (), False)
+            compiled.append(_Reference(cast("str", text.references[0][0]), text.quoted, unset))
             constant = False
-        elif plain := _is_plain_quoted(written):
-            compiled.append(Word(plain[1], command, index))
-        elif written[0] == "[" and (bracket := _BRACKET.fullmatch(written)):
-            compiled.append(Word(bracket[2], command, index))
+        elif text.references:
+            compiled.append(_Template(text, index))
+            constant = False
         else:
-            text = _parse(written)
-            if text.names or text.pattern is None:
-                compiled.append(_Template(text, index))
-                constant = False
-            else:
-                word = Word(text.pattern % (), command, index)
-                compiled += (word,) if text.quoted else as_list((word,))
+            word = Word(text.start, command, index)
+            compiled += (word,) if text.quoted else as_list((word,))
     return cast("tuple[Word, ...]", tuple(compiled)) if constant else compiled
 
 
-def _pieces(text: str) -> Pieces:
-    stack: list[list[str | Pieces]] = [[]]
-    for position, token in enumerate(_SYNTAX.split(text)):
-        if not position % 2:
-            if token:
-                stack[-1].append(token)
-        elif token[0] == "\\":
-            stack[-1].append(_ESCAPES.get(token, token[1:]))
-        elif token != "}" and len(stack) <= _MAX_NESTING:
-            stack.append(["ENV:"] if token == "$ENV{" else [])
-        elif token == "}" and len(stack) > 1:
-            name = tuple(stack.pop())
-            stack[-1].append(name)
-        else:
-            stack[-1].append(token)
-    return tuple(stack[0]) if len(stack) == 1 else (text,)
-
-
 @lru_cache(maxsize=4096)
-def _parse(written: str) -> _Text:
+def _parse(written: str) -> str | _Text:
+    """A string if the argument is one word that is plain from its spelling."""
+    if not _is_special(written):
+        return written
+    if literal := _is_plain_quoted(written) or _BRACKET.fullmatch(written):
+        return literal["text"]
     quoted = written[0] == '"'
-    pieces = _pieces(written[1:-1] if quoted else written)
-    references = [piece for piece in pieces if not isinstance(piece, str)]
-    names = tuple(piece[0] for piece in references if len(piece) == 1 and isinstance(piece[0], str))
-    pattern = "".join([piece.replace("%", "%%") if isinstance(piece, str) else "%s" for piece in pieces])
-    return _Text(pieces, quoted, pattern if len(names) == len(references) else None, names)
+    content = written[1:-1] if quoted else written
+    if single := _one_reference(content):
+        start, name, following = single.groups()
+        return _Text(start, [(name, following)], quoted, not (start or following or _is_automatic(name)))
+    return _Text(*_split_at_references(content), quoted)
 
 
-def _fill_simply(template: _Template, command: Command, scope: Scope) -> Word | None:
-    """The usual case of `_fill`, done quickly: each variable is unset, a list, or one word with no choice."""
-    if (pattern := template.text.pattern) is None:
-        return None
-    texts, used, bound, certain = [], [], [], True
-    for name in template.text.names:
-        value = _lookup(name, scope)
-        if value is None:
-            texts.append("${" + name + "}")
-        elif len(value) != 1:
-            items = every_option(value)
-            texts.append(";".join([word.text for word in items]))
-            used += items
-            certain = certain and all(word.certain for word in items)
-        elif (word := value[0]).others or word.optional:
-            return None
+def _split_at_references(content: str) -> tuple[str, _References]:
+    # For the argument, and each reference that is open: the names so far, and the text before, between and after them.
+    stack: list[tuple[list[str | _Text], list[list[str]]]] = [([], [[]])]
+    for position, token in enumerate(_SYNTAX.split(content)):
+        is_syntax = position % 2 and token[0] != "\\"
+        if is_syntax and token != "}" and len(stack) <= _MAX_NESTING:
+            stack.append(([], [["ENV:"] if token == "$ENV{" else []]))
+        elif is_syntax and token == "}" and len(stack) > 1:
+            start, references = _paired(*stack.pop())
+            stack[-1][0].append(_Text(start, references) if references else start)
+            stack[-1][1].append([])
         else:
-            texts.append(word.text)
-            used.append(word)
-            certain &= word.certain
-            if name in scope.parameters or name in scope.macro_arguments:
-                bound.append(word)
-    text = pattern % tuple(texts)
-    if len(text) > MAX_TEXT:
-        return None
-    command, index = _spelling(text, bound, command, template.index) if bound else (command, template.index)
-    return Word(text, command, index, _with_parts(used), (), certain and "${" not in text)
+            stack[-1][1][-1].append(_ESCAPES.get(token, token[1:]) if token[:1] == "\\" and position % 2 else token)
+    return _paired(*stack[0]) if len(stack) == 1 else (content, [])
 
 
-def _spelling(text: str, bound: list[Word], command: Command, index: int) -> tuple[Command, int]:
-    """A name built from a wrapper's argument is spelled where the wrapper is called."""
-    return (bound[0].command, bound[0].index) if len(bound) == 1 and _is_name(text) else (command, index)
-
-
-def _with_parts(used: list[Word]) -> tuple[Word, ...]:
-    if len(used) == 1:
-        return (used[0], *used[0].parts[:_MAX_PARTS])
-    parts: list[Word] = []
-    for word in used[:8]:
-        parts += word.parts
-    return (*used, *parts[:_MAX_PARTS])
+def _paired(names: list[str | _Text], between: list[list[str]]) -> tuple[str, _References]:
+    start, *following = map("".join, between)
+    return start, list(zip(names, following, strict=True))
 
 
 def _fill(template: _Template, command: Command, scope: Scope) -> Word:
     used: list[Word] = []
     bound: list[Word] = []
-    texts = _texts(template.text.pieces, scope, used, bound)
-    command, index = _spelling(texts[0], bound, command, template.index)
-    parts = _with_parts(used)
+    texts = _texts(template.text, scope, used, bound)
+    text, index = texts[0], template.index
+    if len(bound) == 1 and _is_name(text):
+        # A name built from a wrapper's argument is spelled where the wrapper is called.
+        command, index = bound[0].command, bound[0].index
+    certain, inner = "${" not in text, []
+    for word in used:
+        certain &= word.certain
+    for word in used[:8]:
+        inner += word.parts
+    parts = (*used, *inner[:_MAX_PARTS])
     if len(texts) == 1:
-        certain = "${" not in texts[0] and all(word.certain for word in used)
-        return Word(texts[0], command, index, parts, (), certain)
-    return one_of([Word(text, command, index, parts) for text in texts])
+        return Word(text, command, index, parts, (), certain)
+    return choice([Word(text, command, index, parts) for text in texts])
 
 
-def _texts(pieces: Pieces, scope: Scope, used: list[Word], bound: list[Word]) -> list[str]:
-    """Every text that the pieces can make. Adds the substituted words to `used`, and parameters also to `bound`."""
-    texts, longest = [""], 0
-    # What follows the last choice, and so is the same in each text.
-    ending = ""
-    for piece in pieces:
-        if isinstance(piece, str):
-            options = [piece]
-        elif len(piece) == 1 and isinstance(piece[0], str):
-            options = _texts_of_variable(piece[0], scope, used, bound)
+def _texts(text: _Text, scope: Scope, used: list[Word], bound: list[Word]) -> list[str]:
+    """Every text that it can make. Adds the substituted words to `used`, and parameters also to `bound`."""
+    # `ending` follows the last choice, and so is the same in each text.
+    texts, longest, ending = [""], 0, text.start
+    for name, following in text.references:
+        if isinstance(name, str):
+            options = _texts_of_variable(name, scope, used, bound)
         else:
-            names = _texts(piece, scope, [], [])
-            options = [text for name in names for text in _texts_of_variable(name, scope, used, bound)]
+            options = []
+            for computed in _texts(name, scope, [], []):
+                options += _texts_of_variable(computed, scope, used, bound)
         if len(options) == 1:
-            ending += options[0]
+            ending += options[0] + following
         else:
-            texts = list({text + ending + option: None for text in texts for option in options[: MAX_OPTIONS + 1]})
-            del texts[MAX_OPTIONS + 1 :]
-            ending, longest = "", max(map(len, texts))
+            texts = _combined(texts, ending, options)
+            ending, longest = following, max(map(len, texts))
         if longest + len(ending) > MAX_TEXT:
             return [OVERFLOW]
-    return [text + ending for text in texts]
+    if not longest:
+        return [ending]
+    return _combined(texts, "", [ending]) if ending else texts
+
+
+def _combined(texts: list[str], middle: str, options: list[str]) -> list[str]:
+    """One more than `MAX_OPTIONS` is enough to tell that there are too many."""
+    del options[MAX_OPTIONS + 1 :]
+    return list({text + middle + option: None for text in texts for option in options})[: MAX_OPTIONS + 1]
 
 
 def _texts_of_variable(name: str, scope: Scope, used: list[Word], bound: list[Word]) -> list[str]:
-    value = _lookup(name, scope)
+    value = scope.values.get(name)
+    if value is None or name in scope.macro_arguments:
+        value = _lookup(name, scope)
     if value is None:
         return ["${" + name + "}"]
     if len(value) != 1:
@@ -265,10 +239,13 @@ def _texts_of_variable(name: str, scope: Scope, used: list[Word], bound: list[Wo
     word = value[0]
     if name in scope.parameters or name in scope.macro_arguments:
         bound.append(word)
-    if word.certain:
-        used.append(word)
-        return [word.text]
-    used += word.options
-    texts = [option.text for option in word.options]
-    # A folder that only some branches set is nearly always a default, so it is not taken to be empty.
-    return [*texts, ""] if word.optional and not word.text.startswith("/") else texts
+    used.append(word)
+    texts = [word.text]
+    if not word.certain:
+        for other in word.others:
+            used.append(other)
+            texts.append(other.text)
+        # A folder that only some branches set is nearly always a default, so it is not taken to be empty.
+        if word.optional and not word.text.startswith("/"):
+            texts.append("")
+    return texts

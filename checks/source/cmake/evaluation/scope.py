@@ -71,6 +71,12 @@ class Scope:
     def merge(self, outcomes: Sequence[Mapping[str, Value]]) -> int:
         """Give each variable every value that some branch leaves it with. Returns how many words that took."""
         work = 0
+        if len(outcomes) == 2 and not outcomes[1]:
+            # An `if` without `else`, as most are.
+            for name, value in outcomes[0].items():
+                self.set(name, merged := either(self._before(name), value))
+                work += len(merged)
+            return work
         assigned: dict[str, list[Value]] = {}
         for outcome in outcomes:
             for name, value in outcome.items():

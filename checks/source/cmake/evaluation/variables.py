@@ -66,13 +66,11 @@ def string_output(texts: Sequence[str]) -> int:
 
 def _set(scope: Scope, args: Words) -> None:
     name, values = args[0], args[1:]
-    if len(args) == 2 and not name.others and values[0].text != "PARENT_SCOPE":
-        scope.set(name.text, as_list(values))
-        return
-    tail = [word.text for word in values[-4:]]
-    if tail[-1:] == ["PARENT_SCOPE"]:
+    if values and values[-1].text == "PARENT_SCOPE":
         scope.set_in_parent(name.text, as_list(values[:-1]))
-    elif "CACHE" in tail:
+    elif len(values) == 1 and not name.others:
+        scope.set(name.text, as_list(values))
+    elif "CACHE" in (tail := [word.text for word in values[-4:]]):
         cut = len(values) - len(tail) + tail.index("CACHE")
         _cache(scope, name, as_list(values[:cut]), user_decides="INTERNAL" not in tail and tail[-1] != "FORCE")
     elif name.others:

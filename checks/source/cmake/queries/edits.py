@@ -47,4 +47,5 @@ def add_targets(found: EditedTargets, graph: Graph, commands: Iterable[Command])
 
 
 def _signature(command: Command) -> object:
-    return command.name, command.script.code[command.start : command.end], *[each[2:4] for each in command.branches]
+    conditions = [(each.condition, each.earlier) for each in command.branches]
+    return command.name, command.script.code[command.start : command.end], *conditions

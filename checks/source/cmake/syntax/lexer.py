@@ -22,11 +22,10 @@ _INSIDE = rf"{_ORDINARY}(?:(?:{_QUOTED}|\\.|{_COMMENT}|{_BRACKET}|\[){_ORDINARY}
 _FLAGS = re.DOTALL | re.ASCII
 _COMMAND = re.compile(rf"{_BETWEEN}(?:(?P<name>[A-Za-z_@][\w@]*)[ \t]*\((?P<inside>{_INSIDE}))?", _FLAGS)
 _MORE = re.compile(_INSIDE, _FLAGS)
-_TOKEN = re.compile(
-    rf'{_COMMENT}|(?P<argument>{_BRACKET}|{_QUOTED}|[()]|(?:[^\s()"\#\\]+|\\.)(?:[^\s()"\#\\]+|\\.|{_QUOTED})*)', _FLAGS
-)
-# Anything but plain ASCII words and the space between them.
-_needs_tokens = re.compile(r"[^\t\n\r !$-')-Z\]-~]").search
+_UNQUOTED = rf'(?:[^\s()"\#\\]+|\\.)(?:[^\s()"\#\\]+|\\.|{_QUOTED})*'
+_TOKEN = re.compile(rf"(?:{_COMMENT}|(?P<argument>{_BRACKET}|{_QUOTED}|[()]|{_UNQUOTED}))\s*", _FLAGS)
+# Plain ASCII words, quoted or not, and the space between them.
+_WORDS = re.compile(r"""[{0}\t\n\r ]*(?:"[{0}]*"(?!\S)[{0}\t\n\r ]*)*""".format(r"!$-')-Z\]-~"))
 _NEXT_COMMAND = re.compile(r"\n[ \t]*(?=[A-Za-z_]\w*[ \t]*\()")
 _CONFLICT = re.compile(r"^(?:<{7}|={7}|>{7}|\|{7})(?:[ \t\r][^\n]*)?$", re.MULTILINE)
 _BYTE_ORDER_MARKS = ("\ufeff", "\xef\xbb\xbf")
@@ -58,7 +57,7 @@ class Text:
         return bisect_right(self._line_ends, offset) + 1
 
 
-class Branch(NamedTuple):
+class Branch(Struct, eq=False):
     """One clause of an `if`."""
 
     # The `if` command, which all its clauses share.
@@ -103,10 +102,10 @@ class Command(Struct, eq=False):
         """Each argument as written, quotes included."""
         if self._arguments is None:
             code, start, end = self.script.code, self.start, self.end
-            if _needs_tokens(code, start, end):
-                self._arguments = [token[1] for token in _TOKEN.findall(code, start, end) if token[1]]
-            else:
+            if (words := _WORDS.match(code, start, end)) and words.end() == end:
                 self._arguments = code[start:end].split()
+            else:
+                self._arguments = [token[1] for token in _TOKEN.findall(code, start, end) if token[1]]
         return self._arguments
 
     def spans(self) -> list[tuple[int, int]]:
@@ -114,7 +113,7 @@ class Command(Struct, eq=False):
         known = self.script.spans
         if self.start not in known:
             tokens = _TOKEN.finditer(self.script.code, self.start, self.end)
-            known[self.start] = [token.span() for token in tokens if token["argument"]]
+            known[self.start] = [token.span("argument") for token in tokens if token["argument"]]
         return known[self.start]
 
 
