@@ -82,7 +82,12 @@ def _means_target(word: Occurrence, *, plain: bool, working: bool) -> bool:
     if not plain and not working:
         return True
     # An example that links a shim still works.
-    return bool(asker(word) or (not working and _IN_CMAKE_CALL.search(word.lead, max(0, word.lead.rfind("(") - 40))))
+    return bool(asker(word)) or (not working and _is_in_cmake_call(word.lead))
+
+
+def _is_in_cmake_call(lead: str) -> bool:
+    opening = lead.rfind("(")
+    return opening > lead.rfind(")") and _IN_CMAKE_CALL.search(lead, max(0, opening - 40)) is not None
 
 
 def _is_called_a_target(left: str) -> bool:
