@@ -3,7 +3,6 @@
 Prose fields hold plain text in which names are marked with `code()`. Renderers escape all of it.
 """
 
-import hashlib
 from collections.abc import Callable, Iterable
 from enum import StrEnum
 
@@ -133,6 +132,8 @@ class Finding(Struct, frozen=True, kw_only=True):
 
     @property
     def fingerprint(self) -> str:
+        import hashlib
+
         text = "\0".join((self.rule, *self.identity))
         return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()[:20]
 

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from io import BytesIO
 from itertools import zip_longest
 
 from checks.model import Edit
@@ -46,8 +47,10 @@ def _blocks(text: str, edits: list[Edit]) -> Iterator[tuple[str, str]]:
 
 
 def _lines(data: bytes) -> list[bytes]:
-    *whole, last = data.split(b"\n")
-    return [line + b"\n" for line in whole] + [last + b"\n\\ No newline at end of file\n"] * bool(last)
+    lines = BytesIO(data).readlines()
+    if lines and not data.endswith(b"\n"):
+        lines[-1] += b"\n\\ No newline at end of file\n"
+    return lines
 
 
 def _aligned(before: list[bytes], after: list[bytes]) -> Iterator[tuple[bytes, bytes]]:

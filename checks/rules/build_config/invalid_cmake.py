@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from checks.model import Finding, Place, Severity, code
 from checks.rules.source_wording import in_configuration
 from checks.source.cmake.configurations.targets import Duplicate
@@ -93,7 +95,7 @@ def _condition(revision: Revision, bad: BadCondition, context: Context) -> Findi
     # An `elseif` is told the clause before it, which is false by then.
     if command.name == "elseif" and command.branches:
         last = branches[-1]
-        branches = (*branches[:-1], last._replace(condition="", earlier=(*last.earlier, last.condition)))
+        branches = (*branches[:-1], replace(last, condition="", earlier=(*last.earlier, last.condition)))
     # A function may have no caller, and a newer CMake may have more operators.
     is_hidden = any(opener.name in ("function", "macro") for opener in command.blocks) or any(
         "CMAKE_VERSION" in text for one in branches for text in (one.condition, *one.earlier)

@@ -1,7 +1,7 @@
 """Tells which edits of a name are unsafe, because the same word serves another purpose too."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -27,22 +27,24 @@ def vet(findings: Sequence[Finding], rename: Rename) -> Iterator[Finding]:
         if use.offsets and (edit := edited.get((word.path, use.offsets[0]))):
             arguments[word.command, word.index] = edit
     obstacles: dict[Edit, str] = {}
-    commands = {command for command, _ in arguments}
-    for call in rename.change.head.graph.calls if arguments else ():
-        if call.name != "if" and (call.name not in ASSIGNMENTS or call in uses):
-            for edit in _edits_reaching(call, arguments, commands):
-                if obstacle := _obstacle(call, edit, uses.get(call, []), rename):
-                    obstacles.setdefault(edit, f"{obstacle} at {code(f'{call.path}:{call.line}')}")
+    for call, edit in _reached(rename.change.head.graph.calls, arguments, uses) if arguments else ():
+        if obstacle := _obstacle(call, edit, uses.get(call, []), rename):
+            obstacles.setdefault(edit, f"{obstacle} at {code(f'{call.path}:{call.line}')}")
     for finding in findings:
         why = next((obstacles[edit] for edit in finding.edits if edit in obstacles), "")
         yield replace(finding, obstacle=why) if why else finding
 
 
-def _edits_reaching(call: Call, arguments: dict[Argument, Edit], commands: set[Command]) -> set[Edit]:
+def _reached(calls: Iterable[Call], arguments: dict[Argument, Edit], using: Container[Call]) -> dict[tuple[Call, Edit], None]:
+    """Each edit with each call into whose words it goes."""
+    commands = {command for command, _ in arguments}
     return {
-        edit
-        for word in call.words
-        if word.parts or word.command in commands
+        (call, edit): None
+        for call in calls
+        if call.name != "if" and (call.name not in ASSIGNMENTS or call in using)
+        for choice in call.args
+        if choice.parts or choice.others or choice.command in commands
+        for word in (choice, *choice.others)
         for origin in (word, *word.parts)
         if origin.command in commands and (edit := arguments.get((origin.command, origin.index)))
         if edit.old in word.text and edit.old in origin.text

@@ -193,8 +193,11 @@ def repository_path(text: str, directory: str) -> str | None:
     """The repository path that an evaluated path names, relative ones from `directory`; None if outside or unknown."""
     if "${" in text or (text.startswith("/") and not f"{text}/".startswith(f"{SOURCE_DIR}/")):
         return None
+    path = text.removeprefix(SOURCE_DIR) if text.startswith("/") else f"{directory}/{text}"
+    if "/." not in path and "//" not in path and not path.startswith("."):
+        return path.strip("/")
     kept: list[str] = []
-    for part in (text.removeprefix(SOURCE_DIR) if text.startswith("/") else f"{directory}/{text}").split("/"):
+    for part in path.split("/"):
         if part == "..":
             if not kept:
                 return None

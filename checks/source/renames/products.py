@@ -1,6 +1,7 @@
 """The files that targets build, and those that a change stops building."""
 
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -35,6 +36,7 @@ _FORMS = {
     Kind.UNKNOWN: _STATIC + _SHARED,
     Kind.EXECUTABLE: (PROGRAM, Form("", ".exe", "RUNTIME")),
 }
+_NAMING = frozenset({"PREFIX", "OUTPUT_NAME", "ARCHIVE_OUTPUT_NAME", "LIBRARY_OUTPUT_NAME", "RUNTIME_OUTPUT_NAME"})
 
 
 class LostFile(Struct, eq=False):
@@ -56,12 +58,25 @@ class LostFile(Struct, eq=False):
 
 def files_of(target: Target) -> Iterator[tuple[str, str, Form]]:
     """Each file name that it may have on some platform, with its stem and form."""
+    if not _is_named_otherwise(target):
+        yield from ((form.prefix + target.name + form.suffix, target.name, form) for form in _forms(target.kinds))
+        return
     prefixes = [word.text for word in target.values("PREFIX")] or [""] * ("PREFIX" in target.properties)
-    for form in dict.fromkeys(form for kind in sorted(target.kinds) for form in _FORMS.get(kind, ())):
-        for stem in _stems(target, form) if target.properties else (target.name,):
+    for form in _forms(target.kinds):
+        for stem in _stems(target, form):
             # A stem that starts with `lib` goes with an empty `CMAKE_SHARED_LIBRARY_PREFIX`.
             for prefix in dict.fromkeys([*prefixes, *[""] * stem.startswith("lib"), form.prefix]):
                 yield prefix + stem + form.suffix, stem, form if prefix == form.prefix else form._replace(prefix=prefix)
+
+
+@cache
+def _forms(kinds: frozenset[Kind]) -> list[Form]:
+    return list(dict.fromkeys(form for kind in sorted(kinds) for form in _FORMS.get(kind, ())))
+
+
+def _is_named_otherwise(target: Target) -> bool:
+    """Whether its files may be called anything but its own name with the usual prefix and suffix."""
+    return target.name.startswith("lib") or not _NAMING.isdisjoint(target.properties)
 
 
 def built_files(graph: Graph) -> set[str]:
@@ -93,7 +108,7 @@ def lost_files(losses: Losses, built: set[str]) -> dict[str, LostFile]:
 
 
 def _surely_same_files(old: Target, namesake: Target) -> bool:
-    return namesake.kinds == old.kinds and not (old.properties or namesake.properties)
+    return namesake.kinds == old.kinds and _NAMING.isdisjoint((*old.properties, *namesake.properties))
 
 
 def _prefers_shared(graph: Graph) -> bool:

@@ -186,7 +186,8 @@ def _fill(template: _Template, command: Command, scope: Scope) -> Word:
     if len(bound) == 1 and _is_name(text):
         # A name built from a wrapper's argument is spelled where the wrapper is called.
         command, index = bound[0].command, bound[0].index
-    certain, inner = "${" not in text, []
+    certain = "${" not in text
+    inner: list[Word] = []
     for word in used:
         certain &= word.certain
     for word in used[:8]:

@@ -104,21 +104,17 @@ def _parse_all(
     return programs, problems
 
 
-def _declares_project(program: Program) -> bool:
-    return any(command.name == "project" for command in program.script.commands)
-
-
 def _start_order(program: Program) -> tuple[bool, bool, int, str]:
     """Whatever may reach other files comes before them."""
     path = program.script.path
-    stands_alone = is_listfile(path) and (path == "CMakeLists.txt" or _declares_project(program))
+    stands_alone = is_listfile(path) and (path == "CMakeLists.txt" or program.declares_project)
     return not is_listfile(path), not stands_alone, path.count("/"), path
 
 
 def _role(graph: Graph, program: Program) -> Role:
     path = program.script.path
     if is_listfile(path):
-        return Role.PROJECT if not graph.projects or _declares_project(program) else Role.FRAGMENT
+        return Role.PROJECT if not graph.projects or program.declares_project else Role.FRAGMENT
     return Role.FRAGMENT if package_of(path) is None else Role.PACKAGE
 
 

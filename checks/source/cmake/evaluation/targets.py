@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import takewhile
 
 from checks.source.cmake.graph import (
@@ -42,13 +43,13 @@ def collect_targets(graph: Graph) -> None:
             _define(graph, definition)
     for call in graph.calls_of("set_target_properties", "set_property"):
         names, settings = property_settings(call)
-        for target in _targets(graph, names, call):
+        for target in [target for name in names for target in _targets(graph, name, call)]:
             for name, values in settings:
                 target.properties.setdefault(name, []).append(Setting(values, call))
     _collect_exports(graph)
     for call in graph.calls:
         if call.name in TARGET_COMMANDS:
-            for target in _targets(graph, call.args[:1], call):
+            for target in _targets(graph, call.args[0], call):
                 _apply(target, call)
     _report_overflows(graph)
 
@@ -64,12 +65,17 @@ def links_of(call: Call, args: Sequence[Word]) -> Iterator[LinkItem]:
         if word.text in _LINK_SCOPES:
             scope = _LINK_SCOPES[word.text]
         elif word.text not in _LINK_KEYWORDS:
-            for name, linked_whole in link_items(word.text):
+            for name, linked_whole in _link_items(word.text):
                 if name.startswith("-"):
                     whole = "--no-whole-archive" not in name and (whole or name.endswith("--whole-archive"))
                     yield LinkItem(name, scope, word, call)
                 else:
                     yield LinkItem(name, scope, word, call, whole or linked_whole)
+
+
+@lru_cache(maxsize=4096)
+def _link_items(text: str) -> list[tuple[str, bool]]:
+    return list(link_items(text))
 
 
 def property_settings(call: Call) -> tuple[Sequence[Word], list[tuple[str, tuple[Word, ...]]]]:
@@ -108,7 +114,7 @@ def _definitions(call: Call) -> Iterator[Definition]:
     name, *rest = call.args[keyword:]
     kinds = _kinds(call, rest)
     compiled = Kind.IMPORTED not in kinds and Kind.CUSTOM not in kinds
-    sources = tuple(word for word in every_option(as_list(rest)) if word.text not in _NOT_SOURCES) if compiled else ()
+    sources = tuple([word for word in every_option(as_list(rest)) if word.text not in _NOT_SOURCES] if compiled else ())
     for option in name.options:
         for kind in kinds:
             yield Definition(option, kind, call, sources)
@@ -118,8 +124,7 @@ def _kinds(call: Call, rest: Sequence[Word]) -> list[Kind]:
     leading = [word.text for word in rest[:2]]
     if "IMPORTED" in leading or leading[:1] == ["ALIAS"]:
         return [Kind.IMPORTED if "IMPORTED" in leading else Kind.ALIAS]
-    helper = DEFINING_HELPER.fullmatch(call.name)
-    default = _HELPER_KINDS.get(helper[1], Kind.MODULE) if helper else Kind.CUSTOM
+    default = _default_kind(call.name)
     if default in (Kind.CUSTOM, Kind.EXECUTABLE) or not rest:
         return [default]
     kinds = [_TYPES[word.text] for word in rest[0].options if word.text in _TYPES]
@@ -127,6 +132,12 @@ def _kinds(call: Call, rest: Sequence[Word]) -> list[Kind]:
         return list(dict.fromkeys([*kinds, default] if rest[0].optional else kinds))
     uncomputed = not rest[0].known and _SOUNDS_LIKE_A_TYPE.search(rest[0].text) and len(rest) > 1
     return [Kind.UNKNOWN if uncomputed else default]
+
+
+@lru_cache(maxsize=256)
+def _default_kind(command: str) -> Kind:
+    helper = DEFINING_HELPER.fullmatch(command)
+    return _HELPER_KINDS.get(helper[1], Kind.MODULE) if helper else Kind.CUSTOM
 
 
 def _define(graph: Graph, definition: Definition) -> None:
@@ -147,15 +158,16 @@ def _define(graph: Graph, definition: Definition) -> None:
     target.kinds |= {definition.kind}
 
 
-def _targets(graph: Graph, names: Sequence[Word], call: Call) -> Iterator[Target]:
+def _targets(graph: Graph, name: Word, call: Call) -> list[Target]:
     """The targets that a call changes. What a package's user does to its copy does not touch ours."""
-    project = call.context.project
-    for word in every_option(names):
+    project, found = call.context.project, []
+    for word in (name, *name.others):
         target = project.targets.get(word.text)
         if target is None and project.role in (Role.PROJECT, Role.FRAGMENT) and not project.finds_own_package:
             target = graph.find(word.text, project)
         if target:
-            yield target
+            found.append(target)
+    return found
 
 
 def _apply(target: Target, call: Call) -> None:
@@ -174,7 +186,7 @@ def _collect_exports(graph: Graph) -> None:
                 namespaces[export_set.text].update(dict.fromkeys(namespaces_of(call)))
     for call in graph.calls_of("install", "export"):
         for word in installed_names(call):
-            for target in _targets(graph, [word], call):
+            for target in _targets(graph, word, call):
                 if call.name == "export":
                     _export(graph, target, word, "", namespaces_of(call))
                     continue

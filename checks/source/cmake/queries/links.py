@@ -3,6 +3,7 @@
 import re
 from collections import Counter, deque
 from collections.abc import Iterator
+from functools import lru_cache
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -46,11 +47,10 @@ def routes(graph: Graph, start: Target, assumed: Assumptions = frozenset()) -> I
     visits = Counter({start: _MAX_VISITS})
     while pending:
         route, owner, scopes = pending.popleft()
-        for item in all_links(graph, owner):
+        for item, needs, target in _steps(graph, owner):
             behind_private = bool(route.items) and item.scope == "PRIVATE"
             if not (behind_private or item.scope in scopes):
                 continue
-            needs = assumptions(item.call.context.branches + item.word.branches)
             if behind_private:
                 archive = next(definitions(owner, ARCHIVES, route.assumed | needs), None)
                 if archive is None:
@@ -58,13 +58,20 @@ def routes(graph: Graph, start: Target, assumed: Assumptions = frozenset()) -> I
                 needs |= archive[1]
             if not compatible(route.assumed, needs):
                 continue
-            target = graph.resolve(item.name, item.call.project)
             longer = Route((*route.items, item), target, route.assumed | needs)
             yield longer
             if target and visits[target] < _MAX_VISITS and (target, longer.assumed) not in entered:
                 visits[target] += 1
                 entered.add((target, longer.assumed))
                 pending.append((longer, target, ("PUBLIC", "INTERFACE")))
+
+
+@lru_cache(maxsize=1024)
+def _steps(graph: Graph, owner: Target) -> list[tuple[LinkItem, Assumptions, Target | None]]:
+    return [
+        (item, assumptions(item.call.context.branches + item.word.branches), graph.resolve(item.name, item.call.project))
+        for item in all_links(graph, owner)
+    ]
 
 
 def all_links(graph: Graph, target: Target) -> Iterator[LinkItem]:
@@ -92,12 +99,16 @@ def definitions(
 ) -> Iterator[tuple[Definition, Assumptions]]:
     """The target's definitions of those kinds that such a configuration may have, and what each assumes."""
     for definition in target.definitions:
-        if definition.kind in kinds:
-            # The type may come from a variable that a branch has set.
-            types = [word for word in every_option(definition.call.args[1:3]) if word.text == definition.kind]
-            branches = types[0].branches if len(types) == 1 else ()
-            if compatible(assumed, needs := assumptions((*definition.call.context.branches, *branches))):
-                yield definition, needs
+        if definition.kind in kinds and compatible(assumed, needs := _assumed_by(definition)):
+            yield definition, needs
+
+
+@lru_cache(maxsize=1024)
+def _assumed_by(definition: Definition) -> Assumptions:
+    # The type may come from a variable that a branch has set.
+    types = [word for word in every_option(definition.call.args[1:3]) if word.text == definition.kind]
+    branches = types[0].branches if len(types) == 1 else ()
+    return assumptions((*definition.call.context.branches, *branches))
 
 
 def is_extension(target: Target) -> bool:

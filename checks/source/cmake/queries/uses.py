@@ -121,7 +121,7 @@ def is_foreign(command: str) -> bool:
 def find_uses(calls: Iterable[Call], names: Set[str]) -> Iterator[Use]:
     for call in calls:
         inert = call.name in _ONLY_ASSIGN and call.context.project.role is not Role.PACKAGE
-        if not inert and _may_name(call, names):
+        if not inert and _may_name(call.args, names):
             yield from (use for use in uses_in(call) if use.name in names)
 
 
@@ -139,12 +139,12 @@ def uses_in(call: Call) -> Iterator[Use]:
                 yield Use(name, _EXPRESSION_POSITIONS.get(expression, Position.FILE), word, call, expression)
 
 
-def _may_name(call: Call, names: Set[str]) -> bool:
-    for word in call.args:
+def _may_name(words: Iterable[Word], names: Set[str]) -> bool:
+    for word in words:
         text = word.text
         if text in names or ((";" in text or "$<" in text) and not names.isdisjoint(_items(text))):
             return True
-        if word.others and not all(names.isdisjoint(_items(option.text)) for option in word.options):
+        if word.others and _may_name(word.others, names):
             return True
     return False
 

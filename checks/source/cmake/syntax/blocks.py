@@ -65,6 +65,7 @@ class Program(Struct, eq=False):
     functions: list[Block]
     # Every block and clause, however deep.
     parts: list[Block | Branch]
+    declares_project: bool
 
 
 def parse(path: str, data: bytes) -> Program:
@@ -82,7 +83,8 @@ def parse(path: str, data: bytes) -> Program:
     if nester.open:
         opener = nester.open[-1].opener
         script.complain(f"an unclosed {opener.name}()", opener.start)
-    return Program(script, nester.top, nester.functions, nester.parts)
+    declares_project = "project" in [command.name for command in script.commands]
+    return Program(script, nester.top, nester.functions, nester.parts, declares_project)
 
 
 class _Open(Struct):
