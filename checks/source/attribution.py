@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from checks.knowledge import load_table
 from checks.model import Finding, Place
 from checks.source.cmake.graph import Graph, Kind, LinkItem, Target
-from checks.source.cmake.queries.links import ARCHIVES, is_external, routes
+from checks.source.cmake.queries.links import ARCHIVES, is_external
 from checks.source.cmake.words import Word, every_option
 from checks.source.diff import Diff
 from checks.source.renames.products import files_of
@@ -63,8 +63,8 @@ def _causes(finding: Finding, target: Target, diff: Diff) -> Iterator[Word]:
         )
         if word.text not in before and (in_path or (pattern and re.search(pattern, word.text))):
             yield from _changed(word, diff)
-    linked = {route.last.name for route in routes(diff.base.graph, old)} if old else set()
-    for route in routes(diff.head.graph, target):
+    linked = {route.last.name for route in diff.base.link_lines.routes(old)} if old else set()
+    for route in diff.head.link_lines.routes(target):
         if route.last.name not in linked and _brings(route.last, route.target, finding):
             # The first new link on the way is the one to undo.
             yield from _changed(next(item for item in route.items if item.name not in linked).word, diff)

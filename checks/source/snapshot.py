@@ -14,7 +14,7 @@ from checks.source.cmake.graph import Call, Graph, Project, Target
 from checks.source.cmake.queries.commands import Evaluations
 from checks.source.cmake.queries.generated import Generated
 from checks.source.cmake.queries.globs import Glob, globs
-from checks.source.cmake.queries.links import is_for_users
+from checks.source.cmake.queries.links import LinkLines, is_for_users
 from checks.source.cmake.queries.named_files import NamedFile, named_files
 from checks.source.cmake.queries.values import assigned_values
 from checks.source.cmake.queries.variables import Variables
@@ -119,6 +119,10 @@ class Snapshot:
     def products(self) -> list[Target]:
         """The targets that are neither imported nor tests, examples or benchmarks."""
         return list(filter(is_for_users, self.graph.all_targets()))
+
+    @cached_property
+    def link_lines(self) -> LinkLines:
+        return LinkLines(self.graph)
 
     @cached_property
     def evaluations(self) -> Evaluations:

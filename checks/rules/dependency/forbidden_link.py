@@ -16,7 +16,6 @@ from checks.source.cmake.queries.links import (
     is_external,
     is_for_users,
     is_surely_shipped,
-    routes,
 )
 from checks.source.knowledge import knowledge
 from checks.source.revision import Revision
@@ -35,7 +34,7 @@ def check(revision: Revision) -> Iterator[Finding]:
         cpu_only = revision.config.dependency.cpu_only_torch and _is_shipped_binary(target)
         # One finding for each ban: a further way to a library that is linked already changes nothing.
         breaches: defaultdict[ForbiddenLink, list[Route]] = defaultdict(list)
-        for route in routes(revision.graph, target) if entries or cpu_only else ():
+        for route in revision.tree.link_lines.routes(target) if entries or cpu_only else ():
             library = _library_name(searches.get(route.last.name, route.last.name))
             ban = next((entry for entry in entries if _names(entry, route, library)), None)
             ban = ban or (_cuda_torch_ban(route, library) if cpu_only else None)

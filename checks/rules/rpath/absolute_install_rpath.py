@@ -8,7 +8,7 @@ from typing import NamedTuple
 from checks.model import Finding, Severity, Unchecked, code
 from checks.source.build.packaging import PACKAGING_FILES, Packaging
 from checks.source.cmake.graph import Call, Kind, Role, Target
-from checks.source.cmake.queries.links import LOADABLE, is_extension, is_product_folder, routes
+from checks.source.cmake.queries.links import LOADABLE, is_extension, is_product_folder
 from checks.source.cmake.queries.values import is_true, shown_path
 from checks.source.cmake.syntax.genex import link_items
 from checks.source.cmake.words import BINARY_DIR, SOURCE_DIR, Word, every_option
@@ -112,14 +112,13 @@ def _flagged(words: Sequence[Word]) -> Iterator[tuple[Word, str]]:
 
 
 def _unrelocated(revision: Revision) -> list[Unrelocated]:
-    graph = revision.graph
     found = []
     for target in revision.tree.products:
         if not (("INSTALL_RPATH" in target.properties or is_extension(target)) and target.kinds & LOADABLE):
             continue
         if any(is_true(values) for name in _CLEAN_BUILD_TREE for _, values in _settings(revision, [target], name)):
             continue
-        libraries = (route.target for route in routes(graph, target) if route.target)
+        libraries = (route.target for route in revision.tree.link_lines.routes(target) if route.target)
         if shared := next((library for library in libraries if Kind.SHARED in library.kinds), None):
             found.append(Unrelocated(target, shared.name))
     return found

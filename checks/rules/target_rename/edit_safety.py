@@ -35,7 +35,9 @@ def vet(findings: Sequence[Finding], rename: Rename) -> Iterator[Finding]:
         yield replace(finding, obstacle=why) if why else finding
 
 
-def _reached(calls: Iterable[Call], arguments: dict[Argument, Edit], using: Container[Call]) -> dict[tuple[Call, Edit], None]:
+def _reached(
+    calls: Iterable[Call], arguments: dict[Argument, Edit], using: Container[Call]
+) -> dict[tuple[Call, Edit], None]:
     """Each edit with each call into whose words it goes."""
     commands = {command for command, _ in arguments}
     return {

@@ -10,7 +10,6 @@ from checks.rules.target_rename.stale_artifact import named_files
 from checks.source.change import Change
 from checks.source.cmake.files import is_doc
 from checks.source.cmake.syntax.lexer import Script
-from checks.source.renames.build_commands import asker
 from checks.source.renames.losses import Loss, NameState
 from checks.source.renames.rename import Rename
 from checks.source.renames.search import Occurrence
@@ -30,7 +29,7 @@ def check(change: Change) -> Iterator[Finding]:
     is_plain = cache(lambda name: _has_other_meanings(rename, name))
     for word in rename.occurrences:
         for loss in rename.losses.by_name.get(word.name, ())[:1]:
-            meant = _means_target(word, plain=is_plain(word.name), working=loss.shim is not None)
+            meant = _means_target(rename, word, plain=is_plain(word.name), working=loss.shim is not None)
             readable = meant and (word.is_prose or (not is_plain(word.name) and not loss.shim and _is_list_item(word)))
             if readable and _is_gone_for_readers(rename, loss) and _is_current(rename, word, loss.new_name):
                 yield _in_prose(change, word, f"{code(word.name)} {event_of(loss)}", place_of(loss))
@@ -69,7 +68,7 @@ def _has_other_meanings(rename: Rename, name: str) -> bool:
     return name.isalpha() or name.lower() in projects | after.packages or rename.change.head.has_path_ending(name)
 
 
-def _means_target(word: Occurrence, *, plain: bool, working: bool) -> bool:
+def _means_target(rename: Rename, word: Occurrence, *, plain: bool, working: bool) -> bool:
     left, right = word.left, word.right
     if left.endswith(("/", "\\", ":")) or right.startswith(("/", "\\")):
         return False
@@ -82,7 +81,7 @@ def _means_target(word: Occurrence, *, plain: bool, working: bool) -> bool:
     if not plain and not working:
         return True
     # An example that links a shim still works.
-    return bool(asker(word)) or (not working and _is_in_cmake_call(word.lead))
+    return bool(rename.asker(word)) or (not working and _is_in_cmake_call(word.lead))
 
 
 def _is_in_cmake_call(lead: str) -> bool:

@@ -14,7 +14,7 @@ from checks.source.cmake.graph import Call, Definition, Graph, Kind, Target
 from checks.source.cmake.queries.uses import Position, Use, uses_in
 from checks.source.cmake.syntax.lexer import Command, Script
 from checks.source.renames.broken_targets import BrokenTargets
-from checks.source.renames.build_commands import Asker, asker
+from checks.source.renames.build_commands import Asker
 from checks.source.renames.losses import Loss, NameState
 from checks.source.renames.rename import Rename, Stale
 
@@ -79,7 +79,7 @@ def requested_by_scripts(rename: Rename, rule: str, concerns: Callable[[Loss], b
     losses = {name: loss for name, loss in rename.unbuildable.items() if concerns(loss)}
     for word in rename.occurrences if losses else ():
         loss = losses.get(word.name)
-        if loss is None or (tool := asker(word)) is None or word.is_prose:
+        if loss is None or (tool := rename.asker(word)) is None or word.is_prose:
             continue
         if isinstance(word.file, Script) and tool is not Asker.CMAKE:
             continue

@@ -136,7 +136,7 @@ def _exposure(target: Target, settings: Sequence[_Setting], enabled: Call) -> Ex
 def _sources(target: Target, files: Sequence[str], globs: Sequence[Call]) -> list[str]:
     """The target's CUDA sources, and the CUDA headers beside and below them."""
     sources = source_paths(target, ".cu")
-    written = {(word.text, word.command) for word in target.sources if not word.known}
+    written = {(word.text, word.command) for word in target.sources if not word.known} if globs else ()
     for call in globs if written else ():
         if len(call.args) > 2 and (f"${{{call.args[1].text}}}", call.command) in written:
             sources += _globbed(call, files)

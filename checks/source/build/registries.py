@@ -10,13 +10,11 @@ from msgspec import Struct
 
 from checks.source.cmake.graph import Graph, Kind, Target
 from checks.source.cmake.queries.links import (
-    ARCHIVES,
     LOADABLE,
     Route,
     all_links,
     definitions,
     is_external,
-    routes,
     source_paths,
 )
 from checks.source.diff import Diff
@@ -88,15 +86,15 @@ def _linkage(tree: Snapshot) -> Linkage:
     for carrier in tree.products:
         for assumed in dict.fromkeys(needs for _, needs in definitions(carrier, LOADABLE)):
             ahead = tuple(_named_in_options(tree.graph, carrier))
-            for route in routes(tree.graph, carrier, assumed):
+            for route in tree.link_lines.routes(carrier, assumed):
                 name = route.target.name if route.target else route.last.name
                 linkage.linked[carrier].add(name)
                 if route.target is None or is_external(route.target):
                     linkage.copies[name].append(Copy(carrier, route, ahead))
                     continue
-                if archive := next(definitions(route.target, ARCHIVES, route.assumed), None):
+                if (archive := tree.link_lines.as_archive(route.target, route.assumed)) is not None:
                     linkage.copies[name].append(
-                        Copy(carrier, Route(route.items, route.target, route.assumed | archive[1]), ahead)
+                        Copy(carrier, Route(route.items, route.target, route.assumed | archive), ahead)
                     )
                 elif route.target.kinds & LOADABLE:
                     ahead += (route,)

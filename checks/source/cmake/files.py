@@ -62,7 +62,7 @@ def is_listfile(path: str) -> bool:
 
 def is_script(path: str) -> bool:
     """A file that may run a build or name its products."""
-    if path.endswith(_SCRIPT_ENDINGS) or (path.endswith(".py") and path.startswith(_TOOL_FOLDERS)):
+    if path.startswith(_TOOL_FOLDERS) if path.endswith(".py") else path.endswith(_SCRIPT_ENDINGS):
         return True
     name = path.rpartition("/")[2]
     if "Dockerfile" in name or "Containerfile" in name:

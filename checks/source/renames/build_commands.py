@@ -2,7 +2,6 @@
 
 import re
 from enum import Enum
-from functools import lru_cache
 
 from checks.source.renames.search import Occurrence
 
@@ -32,7 +31,6 @@ _ASSIGNMENT = re.compile(r"""^\s*(?:export\s+|local\s+)?(\w+)(?:=|:\s+|\s*:?=\s*
 _MAX_VARIABLE_USES = 20
 
 
-@lru_cache(maxsize=4096)
 def asker(word: Occurrence) -> Asker | None:
     if word.name in _BUILT_IN or word.right.startswith(("/", "=")) or word.left.endswith("/"):
         return None

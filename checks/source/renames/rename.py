@@ -1,7 +1,7 @@
 """All that the rules of this check share: what was lost, and the code in which to look for it."""
 
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from posixpath import dirname
 
 from msgspec import Struct
@@ -11,6 +11,7 @@ from checks.source.cmake.graph import Kind, Project, Role, Target
 from checks.source.cmake.queries.uses import Position, Use, find_uses
 from checks.source.cmake.syntax.lexer import Text
 from checks.source.diff import Diff
+from checks.source.renames.build_commands import asker
 from checks.source.renames.exports import LostExport, hand_written, lost_exports
 from checks.source.renames.losses import Loss, Losses, NameState, family, in_tree, owning_project
 from checks.source.renames.products import LostFile, built_files, files_of, lost_files
@@ -40,6 +41,8 @@ class Rename:
         self.on_tip = losses.change is not change
         # In the folders of their projects, the old names mean the namesakes.
         self._apart = tuple({f"{dirname(owning_project(target.project).root)}/" for target in losses.namesakes})
+        # Several rules ask this of each occurrence.
+        self.asker = cache(asker)
         self.built = built_files(losses.after)
         self.exports = lost_exports(losses)
         self.files: dict[str, LostFile] = lost_files(losses, self.built)

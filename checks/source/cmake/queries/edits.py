@@ -3,17 +3,15 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cache
-from operator import attrgetter
 from typing import NamedTuple
 
 from checks.source.cmake.evaluation.targets import is_defining
-from checks.source.cmake.graph import Context, Graph
+from checks.source.cmake.graph import Call, Context, Graph
 from checks.source.cmake.queries.uses import TAKING_TARGETS, uses_in
 from checks.source.cmake.syntax.commands import DECLARING
 from checks.source.cmake.syntax.lexer import Command, Script
 
 _DECIDING = (*DECLARING, "set")
-_COMMAND_OF = attrgetter("command")
 
 
 class EditedTargets(NamedTuple):
@@ -41,9 +39,16 @@ def add_targets(found: EditedTargets, graph: Graph, commands: Iterable[Command])
         if (context := call.context) not in contexts:
             branches = context.branches if options else ()
             contexts[context] = not edited.isdisjoint(context.trail) or any(map(is_decided, branches))
-        if contexts[context] or call.command in edited or not edited.isdisjoint(map(_COMMAND_OF, call.args)):
+        if contexts[context] or call.command in edited or _has_word_of(call, edited):
             found.used.setdefault(call.path, set()).update(use.name for use in uses_in(call))
             found.defined.update(word.text for word in call.args[0].options if is_defining(call.name))
+
+
+def _has_word_of(call: Call, commands: set[Command]) -> bool:
+    for word in call.args:  # noqa: SIM110
+        if word.command in commands:
+            return True
+    return False
 
 
 def _signature(command: Command) -> object:

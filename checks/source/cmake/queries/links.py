@@ -3,7 +3,7 @@
 import re
 from collections import Counter, deque
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cache
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -40,38 +40,50 @@ class Route(Struct, frozen=True):
         return self.items[-1]
 
 
-def routes(graph: Graph, start: Target, assumed: Assumptions = frozenset()) -> Iterator[Route]:
-    """Every item on the target's link line, the nearest first."""
-    pending = deque([(Route((), start, assumed), start, ("PRIVATE", "PUBLIC"))])
-    entered: set[tuple[Target, Assumptions]] = set()
-    visits = Counter({start: _MAX_VISITS})
-    while pending:
-        route, owner, scopes = pending.popleft()
-        for item, needs, target in _steps(graph, owner):
-            behind_private = bool(route.items) and item.scope == "PRIVATE"
-            if not (behind_private or item.scope in scopes):
-                continue
-            if behind_private:
-                archive = next(definitions(owner, ARCHIVES, route.assumed | needs), None)
-                if archive is None:
+class LinkLines:
+    """Many targets link the same libraries, so what is worked out for each of those is kept."""
+
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        self._links = cache(self._links_of)
+        self._archives = cache(lambda target: [needs for _, needs in definitions(target, ARCHIVES)])
+
+    def routes(self, start: Target, assumed: Assumptions = frozenset()) -> Iterator[Route]:
+        """Every item on the target's link line, the nearest first."""
+        pending = deque([(Route((), start, assumed), start, ("PRIVATE", "PUBLIC"))])
+        entered: set[tuple[Target, Assumptions]] = set()
+        visits = Counter({start: _MAX_VISITS})
+        while pending:
+            route, owner, scopes = pending.popleft()
+            for item, target, needs in self._links(owner):
+                if route.items and item.scope == "PRIVATE":
+                    if (archive := self.as_archive(owner, route.assumed | needs)) is None:
+                        continue
+                    needs |= archive
+                elif item.scope not in scopes:
                     continue
-                needs |= archive[1]
-            if not compatible(route.assumed, needs):
-                continue
-            longer = Route((*route.items, item), target, route.assumed | needs)
-            yield longer
-            if target and visits[target] < _MAX_VISITS and (target, longer.assumed) not in entered:
-                visits[target] += 1
-                entered.add((target, longer.assumed))
-                pending.append((longer, target, ("PUBLIC", "INTERFACE")))
+                if not compatible(route.assumed, needs):
+                    continue
+                longer = Route((*route.items, item), target, route.assumed | needs)
+                yield longer
+                if target and visits[target] < _MAX_VISITS and (target, longer.assumed) not in entered:
+                    visits[target] += 1
+                    entered.add((target, longer.assumed))
+                    pending.append((longer, target, ("PUBLIC", "INTERFACE")))
 
+    def as_archive(self, target: Target, assumed: Assumptions) -> Assumptions | None:
+        """What such a configuration must also meet for the target to be an archive. None if it cannot be one."""
+        for needs in self._archives(target):
+            if compatible(assumed, needs):
+                return needs
+        return None
 
-@lru_cache(maxsize=1024)
-def _steps(graph: Graph, owner: Target) -> list[tuple[LinkItem, Assumptions, Target | None]]:
-    return [
-        (item, assumptions(item.call.context.branches + item.word.branches), graph.resolve(item.name, item.call.project))
-        for item in all_links(graph, owner)
-    ]
+    def _links_of(self, owner: Target) -> list[tuple[LinkItem, Target | None, Assumptions]]:
+        resolve = self._graph.resolve
+        return [
+            (item, resolve(item.name, item.call.project), assumptions(item.call.context.branches + item.word.branches))
+            for item in all_links(self._graph, owner)
+        ]
 
 
 def all_links(graph: Graph, target: Target) -> Iterator[LinkItem]:
@@ -99,16 +111,12 @@ def definitions(
 ) -> Iterator[tuple[Definition, Assumptions]]:
     """The target's definitions of those kinds that such a configuration may have, and what each assumes."""
     for definition in target.definitions:
-        if definition.kind in kinds and compatible(assumed, needs := _assumed_by(definition)):
-            yield definition, needs
-
-
-@lru_cache(maxsize=1024)
-def _assumed_by(definition: Definition) -> Assumptions:
-    # The type may come from a variable that a branch has set.
-    types = [word for word in every_option(definition.call.args[1:3]) if word.text == definition.kind]
-    branches = types[0].branches if len(types) == 1 else ()
-    return assumptions((*definition.call.context.branches, *branches))
+        if definition.kind in kinds:
+            # The type may come from a variable that a branch has set.
+            types = [word for word in every_option(definition.call.args[1:3]) if word.text == definition.kind]
+            branches = types[0].branches if len(types) == 1 else ()
+            if compatible(assumed, needs := assumptions((*definition.call.context.branches, *branches))):
+                yield definition, needs
 
 
 def is_extension(target: Target) -> bool:
