@@ -1,7 +1,8 @@
 """The device functions that a CUDA file calls without asking for the architecture first."""
 
 import re
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from checks.source.knowledge import knowledge
 
@@ -13,7 +14,7 @@ _CALL = re.compile(r"\b(\w+)\s*\(")
 _OWN_DEFINITION = re.compile(r"(?:#\s*define|__device__[\w\s]{0,80}?)\s(\w+)\s*\(")
 
 
-class Use(NamedTuple):
+class Use(Struct, frozen=True):
     function: str
     capability: int
     line: int

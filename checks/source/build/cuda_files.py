@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from itertools import count
 from posixpath import dirname
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from checks.source.cmake.graph import Call, Graph, Project, Target
 from checks.source.cmake.queries.links import source_paths
@@ -28,7 +29,7 @@ _MAX_DEEP_READS = 2000
 _Setting = tuple[Call, Sequence[Word]]
 
 
-class Exposure(NamedTuple):
+class Exposure(Struct, frozen=True):
     """A CUDA file that may be compiled for an old GPU."""
 
     target: str
@@ -38,7 +39,7 @@ class Exposure(NamedTuple):
     call: Call
 
 
-class CudaFiles(NamedTuple):
+class CudaFiles(Struct, frozen=True):
     """The files that are worth searching, as each costs an API call."""
 
     head: dict[str, Exposure]

@@ -4,7 +4,6 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from posixpath import basename
-from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -37,7 +36,7 @@ class Copy(Struct, frozen=True):
     ahead: tuple[Route, ...]
 
 
-class Linkage(NamedTuple):
+class Linkage(Struct, frozen=True):
     # By the name of the static library.
     copies: dict[str, list[Copy]]
     # The names on each shared library's link line.
@@ -46,7 +45,7 @@ class Linkage(NamedTuple):
     users: Counter[str]
 
 
-class Registries(NamedTuple):
+class Registries(Struct, frozen=True):
     """The static libraries that hold a registry and whose users the change alters, and who links them."""
 
     held: dict[str, StaticRegistry]

@@ -4,7 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from posixpath import basename, normpath
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from checks.source.cmake.graph import Call, Graph
 from checks.source.cmake.syntax.lexer import Command, Script
@@ -24,7 +25,7 @@ _MAX_OLD_USES = 2
 _MIN_OWN_USES = 5
 
 
-class TopFolderUse(NamedTuple):
+class TopFolderUse(Struct, frozen=True):
     call: Call
     script: Script
     offset: int

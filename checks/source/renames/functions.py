@@ -1,7 +1,8 @@
 """The functions and macros that a change takes away."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from checks.source.cmake.builtins import builtins
 from checks.source.cmake.graph import Call, Role
@@ -12,7 +13,7 @@ from checks.source.renames.doubts import Doubts
 from checks.source.renames.successors import successors
 
 
-class LostFunction(NamedTuple):
+class LostFunction(Struct, frozen=True):
     # Its definition at the base, and its successor's at the head.
     was: Command
     now: Command | None

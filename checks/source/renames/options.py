@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from checks.source.cmake.graph import Call
 from checks.source.cmake.queries.commands import text_of
@@ -16,7 +17,7 @@ _COMPUTED = re.compile(r"(\w*)\$\{\w+\}(\w*)")
 _NEGATIVE = re.compile(r"(?:^|_)(?:NO|NOT|DISABLED?|WITHOUT|SKIP|EXCLUDE)(?:_|$)", re.IGNORECASE)
 
 
-class LostOption(NamedTuple):
+class LostOption(Struct, frozen=True):
     name: str
     # Where the base declared or set it, or else first tested it.
     was: Command

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 from enum import Enum, auto
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from checks.source.cmake.builtins import builtins
 from checks.source.cmake.queries.variables import mentions_in
@@ -29,7 +30,7 @@ class Sort(Enum):
     VARIABLE = auto()
 
 
-class Feature(NamedTuple):
+class Feature(Struct, frozen=True):
     name: str
     sort: Sort
     # Empty if every CMake 3 has it.

@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from posixpath import basename, normpath
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from checks.source.cmake.evaluation.targets import is_defining
 from checks.source.cmake.evaluation.variables import ASSIGNMENTS
@@ -40,7 +41,7 @@ _NAME = re.compile(r"[\w.+-]+")
 _SOURCE_PATH = re.compile(rf"{SOURCE_DIR}[\w.+/-]*")
 
 
-class Output(NamedTuple):
+class Output(Struct, frozen=True):
     call: Call
     word: Word
     # Below `SOURCE_DIR` or `BINARY_DIR`, as far as it can be computed.

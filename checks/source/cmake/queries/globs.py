@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from checks.source.cmake.graph import Call, Graph
 from checks.source.cmake.words import Word, as_list, every_option, repository_path
@@ -14,7 +15,7 @@ _SWITCHES = frozenset({"CONFIGURE_DEPENDS", "FOLLOW_SYMLINKS"})
 _WITH_VALUE = frozenset({"RELATIVE", "LIST_DIRECTORIES"})
 
 
-class Glob(NamedTuple):
+class Glob(Struct, frozen=True):
     call: Call
     word: Word
     # From the top of the repository; None if it lies elsewhere or cannot be computed.

@@ -3,7 +3,8 @@
 import posixpath
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from checks.source.cmake.graph import Call, Graph, Target
 from checks.source.cmake.words import SOURCE_DIR
@@ -28,7 +29,7 @@ _BUILD_INTERFACE = re.compile(r"\$<BUILD_INTERFACE:(.*)>")
 _WARNING_FLAG = re.compile(r"(?:\$<.*:)?(?:-W(?![lpa],)|/[wW])")
 
 
-class Usage(NamedTuple):
+class Usage(Struct, frozen=True):
     values: dict[str, set[str]]
     # The names of all that it came through.
     links: set[str]
