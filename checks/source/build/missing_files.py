@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
-from posixpath import basename, dirname, join, splitext
+from posixpath import basename, dirname, splitext
 from typing import NamedTuple
 
 from checks.source.build.source_files import HEADERS, SOURCES
@@ -226,7 +226,7 @@ def moved_folder(change: Diff, folder: str) -> str | None:
 
 
 def _file_of(named: NamedFile, path: str) -> str:
-    return join(path, "CMakeLists.txt") if named.need is Need.SUBDIRECTORY else path
+    return f"{path}/CMakeLists.txt".lstrip("/") if named.need is Need.SUBDIRECTORY else path
 
 
 def _is_reached(call: Call) -> bool:

@@ -84,11 +84,9 @@ class Pairing:
         return self._sources[target]
 
     def _paths_of(self, directory: str, file: str, texts: tuple[str, ...]) -> frozenset[str]:
-        base_path = self._change.base_path
-        folder = dirname(base_path(file))
-        return frozenset(
-            base_path(path) if (path := repository_path(text, directory)) else f"{folder}:{text}" for text in texts
-        )
+        renamed, folder = self._change.renamed, dirname(self._change.base_path(file))
+        paths = [repository_path(text, directory) or f"{folder}:{text}" for text in texts]
+        return frozenset(map(renamed.get, paths, paths))
 
     def _file(self, target: Target) -> str:
         return self._change.base_path(target.definitions[0].name.path)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from posixpath import basename, dirname
+from posixpath import dirname
 
 from msgspec.structs import replace
 
@@ -300,13 +300,14 @@ class Evaluator:
         self._trace.programs[path] = self._programs.get(path)
         if path not in self._programs or path in self._running:
             return
-        names = ("CMAKE_CURRENT_LIST_DIR", "CMAKE_CURRENT_LIST_FILE")
-        before = {name: scope.get(name) for name in names}
-        for name, text in zip(names, (dirname(path), path), strict=True):
+        folder, _, filename = path.rpartition("/")
+        before = {}
+        for name, text in (("CMAKE_CURRENT_LIST_DIR", folder), ("CMAKE_CURRENT_LIST_FILE", path)):
+            before[name] = scope.get(name)
             scope.set(name, (Word(f"{SOURCE_DIR}/{text}".rstrip("/"), command, 0),))
         macro_arguments, scope.macro_arguments = scope.macro_arguments, {}
         self._running.append(path)
-        if self._find_module is None and basename(path).startswith("Find") and self._steps > MAX_FIND_STEPS:
+        if self._find_module is None and filename.startswith("Find") and self._steps > MAX_FIND_STEPS:
             spare, self._steps, self._find_module = self._steps - MAX_FIND_STEPS, MAX_FIND_STEPS, path
             self._run(self._programs[path].body, scope, context)
             self._steps, self._find_module = max(self._steps, 0) + spare, None
@@ -353,9 +354,9 @@ class Evaluator:
                     call.project.embeds.append(owner)
             elif self._visits[path] < MAX_VISITS and self._may_enter(call.command):
                 self._visits[path] += 1
-                child = Scope(scope)
-                set_folders(child, call.command, "CMAKE_CURRENT", dirname(path))
-                self._run_file(path, call.command, child, replace(_deeper(call), directory=dirname(path), wrappers=()))
+                child, folder = Scope(scope), dirname(path)
+                set_folders(child, call.command, "CMAKE_CURRENT", folder)
+                self._run_file(path, call.command, child, replace(_deeper(call), directory=folder, wrappers=()))
                 child.close()
                 self._trace.final_scopes.setdefault(path, child)
 

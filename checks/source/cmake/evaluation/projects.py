@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
-from posixpath import dirname, join
 
 from checks.source.cmake.evaluation import pickling
 from checks.source.cmake.evaluation.evaluator import Evaluator
@@ -11,7 +10,7 @@ from checks.source.cmake.evaluation.locate import Locator, package_of
 from checks.source.cmake.evaluation.reuse import Run, Runs
 from checks.source.cmake.evaluation.scope import Scope
 from checks.source.cmake.evaluation.targets import collect_targets
-from checks.source.cmake.files import is_foreign_template, is_listfile
+from checks.source.cmake.files import ancestors, is_foreign_template, is_listfile
 from checks.source.cmake.graph import FileProblem, Graph, Project, Role
 from checks.source.cmake.syntax.blocks import Program, parse
 from checks.source.cmake.syntax.commands import FINDING
@@ -119,13 +118,8 @@ def _role(graph: Graph, program: Program) -> Role:
 
 
 def _listfiles_above(path: str) -> Iterator[str]:
-    folder = dirname(path)
-    while True:
-        if (listfile := join(folder, "CMakeLists.txt")) != path:
-            yield listfile
-        if not folder:
-            return
-        folder = dirname(folder)
+    listfiles = (*[f"{folder}/CMakeLists.txt" for folder in ancestors(path)][1:], "CMakeLists.txt")
+    return (listfile for listfile in listfiles if listfile != path)
 
 
 def _new_project(graph: Graph, path: str, role: Role) -> Project:

@@ -1,7 +1,7 @@
 """What ends up on a target's link line, and which targets users get."""
 
 import re
-from collections import Counter, deque
+from collections import defaultdict, deque
 from collections.abc import Iterator
 from functools import cache
 
@@ -52,7 +52,7 @@ class LinkLines:
         """Every item on the target's link line, the nearest first."""
         pending = deque([(Route((), start, assumed), start, ("PRIVATE", "PUBLIC"))])
         entered: set[tuple[Target, Assumptions]] = set()
-        visits = Counter({start: _MAX_VISITS})
+        visits = defaultdict(int, {start: _MAX_VISITS})
         while pending:
             route, owner, scopes = pending.popleft()
             for item, target, needs in self._links(owner):
