@@ -132,7 +132,7 @@ class Finding(Struct, frozen=True, kw_only=True):
 
     @property
     def fingerprint(self) -> str:
-        import hashlib
+        import hashlib  # It loads OpenSSL, which a run with nothing to triage can do without.
 
         text = "\0".join((self.rule, *self.identity))
         return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()[:20]

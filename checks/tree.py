@@ -30,7 +30,7 @@ def links_of(tree: SourceTree) -> Mapping[str, str] | None:
 
 
 def blob_id(content: bytes, algorithm: str = "sha1") -> str:
-    import hashlib
+    import hashlib  # It loads OpenSSL, and git gives the ids of commits' files itself.
 
     digest = hashlib.new(algorithm, b"blob %d\0" % len(content), usedforsecurity=False)
     digest.update(content)

@@ -63,7 +63,7 @@ def check_source(
         if change.cmake_changed or deep:
             after.read_ahead(after.cmake_files)
             before.read_ahead(before.cmake_files)
-            # Meanwhile git reads.
+            # Something to do while git reads, and needed if the change takes a name away.
             _ = after.scripts_and_docs
         if change.cmake_changed:
             _evaluate(change, in_child)

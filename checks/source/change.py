@@ -8,8 +8,6 @@ from typing import TYPE_CHECKING
 from checks.catalog import SOURCE_CHECKS
 from checks.config import Config
 from checks.model import Progress, Unchecked, no_progress
-from checks.source.build.cuda_files import CudaFiles, cuda_files
-from checks.source.build.registries import Registries, find_registries
 from checks.source.cmake.graph import FileProblem
 from checks.source.cmake.queries.edits import EditedTargets, add_targets, edited_commands
 from checks.source.cmake.syntax.lexer import CONFLICT_MARKERS
@@ -22,6 +20,8 @@ from checks.source.snapshot import Snapshot
 
 if TYPE_CHECKING:
     from checks.index.model import PackageIndex
+    from checks.source.build.cuda_files import CudaFiles
+    from checks.source.build.registries import Registries
     from checks.source.recipes.survey import Walker
 
 
@@ -87,11 +87,15 @@ class Change(Diff):
         return found
 
     @cached_property
-    def cuda_files(self) -> CudaFiles:
+    def cuda_files(self) -> "CudaFiles":
+        from checks.source.build.cuda_files import cuda_files
+
         return cuda_files(self)
 
     @cached_property
-    def registries(self) -> Registries | None:
+    def registries(self) -> "Registries | None":
+        from checks.source.build.registries import find_registries
+
         return find_registries(self)
 
     @cached_property

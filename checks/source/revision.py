@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING
 
 from checks.catalog import SOURCE_CHECKS
 from checks.model import Unchecked
-from checks.source.build.cuda_calls import Use, unguarded_uses
-from checks.source.build.cuda_files import Exposure
-from checks.source.build.packaging import Packaging, find_packaging
 from checks.source.change import Change
 from checks.source.cmake.graph import Graph, Project, Target
 from checks.source.cmake.syntax.lexer import Script
 from checks.source.recipes.selection import MAX_DEEP_READS, MAX_READS
 
 if TYPE_CHECKING:
+    from checks.source.build.cuda_calls import Use
+    from checks.source.build.cuda_files import Exposure
+    from checks.source.build.packaging import Packaging
     from checks.source.recipes.baselines import Libc
     from checks.source.recipes.reader import Reader
     from checks.source.recipes.shell import Builder
@@ -57,16 +57,20 @@ class Revision:
         return [scripts[path] for path in sorted(scripts.keys() if self.deep else self.change.touched & scripts.keys())]
 
     @cached_property
-    def packaging(self) -> Packaging:
+    def packaging(self) -> "Packaging":
+        from checks.source.build.packaging import find_packaging
+
         return find_packaging(self.tree)
 
     @property
-    def cuda_files(self) -> dict[str, Exposure]:
+    def cuda_files(self) -> "dict[str, Exposure]":
         return self.change.cuda_files.head if self.is_head else self.change.cuda_files.base
 
     @cached_property
-    def cuda_calls(self) -> dict[str, list[Use]]:
+    def cuda_calls(self) -> "dict[str, list[Use]]":
         """For each of `cuda_files` that could be read."""
+        from checks.source.build.cuda_calls import unguarded_uses
+
         return {path: unguarded_uses(text) for path, text in self.tree.texts(self.cuda_files).items()}
 
     @cached_property

@@ -29,7 +29,7 @@ MAX_VISITS = 8
 BASE_STEPS = 300_000
 STEPS_PER_COMMAND = 30
 # After this many rounds in all, it pays to ask whether a loop matters.
-_BUSY_LOOP = 50
+_BUSY_LOOP = 200
 # Find modules try every combination in nested loops, and must leave steps for the rest of the tree.
 MAX_FIND_STEPS = 20_000
 

@@ -1,13 +1,13 @@
-"""Turns written arguments into words: quotes, escapes, lists and `${VARIABLE}` references."""
+"""Turns written arguments into words, with the values of variables put in and lists split."""
 
 import re
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any, cast
 
 from msgspec import Struct
 
 from checks.source.cmake.evaluation.scope import Scope
+from checks.source.cmake.syntax.argument import Argument, parse_argument
 from checks.source.cmake.syntax.lexer import Command
 from checks.source.cmake.words import (
     MAX_LIST,
@@ -21,21 +21,9 @@ from checks.source.cmake.words import (
     every_option,
 )
 
-_MAX_NESTING = 16
 _MAX_PARTS = 64
-_SYNTAX = re.compile(r"(\\\r\n|\\.|\$(?:ENV|CACHE)?\{|\})", re.DOTALL)
-_is_special = re.compile(r'[$"\\;\[]').search
-_is_plain_quoted = re.compile(r'"(?P<text>[^$\\]*)"').fullmatch
-_one_reference = re.compile(r"([^$\\]*)\$\{([\w./+-]+)\}([^$\\]*)").fullmatch
-_BRACKET = re.compile(r"\[(=*)\[\r?\n?(?P<text>.*)\]\1\]", re.DOTALL)
 _PLACEHOLDER = re.compile(r"@(\w+)@")
-_ESCAPES = {"\\n": "\n", "\\t": "\t", "\\r": "\r", "\\\n": "", "\\\r\n": "", "\\;": ","}
-# CMake itself sets these, so a use is spelled where it stands.
-_is_automatic = re.compile(r"(?:CMAKE_)?PROJECT_NAME|.*_(?:SOURCE|BINARY)_DIR|CMAKE_CURRENT_LIST_DIR").fullmatch
 _is_name = re.compile(r"[\w:.+-]+").fullmatch
-
-# Each variable's name, which may have references in it too, with the text that follows.
-_References = list[tuple["str | _Text", str]]
 
 
 class _Reference(Struct):
@@ -46,18 +34,8 @@ class _Reference(Struct):
     unset: Word
 
 
-class _Text(Struct):
-    """An argument with references in it, wherever it is written."""
-
-    start: str
-    references: _References
-    quoted: bool = False
-    # It is one reference and no more, so the variable's words stand for it.
-    is_sole: bool = False
-
-
 class _Template(Struct):
-    text: _Text
+    text: Argument
     index: int
 
 
@@ -126,12 +104,12 @@ def _compile(command: Command) -> "tuple[Word, ...] | list[Word | _Reference | _
     for index, written in enumerate(command.arguments):
         if configured:
             written = _PLACEHOLDER.sub(r"${\1}", written)
-        text = written if written.isidentifier() else _parse(written)
+        text = written if written.isidentifier() else parse_argument(written)
         if isinstance(text, str):
             compiled.append(Word(text, command, index))
-        elif text.is_sole:
+        elif text.sole_variable:
             unset = Word(written.strip('"'), command, index, (), (), False)
-            compiled.append(_Reference(cast("str", text.references[0][0]), text.quoted, unset))
+            compiled.append(_Reference(text.sole_variable, text.quoted, unset))
             constant = False
         elif text.references:
             compiled.append(_Template(text, index))
@@ -140,42 +118,6 @@ def _compile(command: Command) -> "tuple[Word, ...] | list[Word | _Reference | _
             word = Word(text.start, command, index)
             compiled += (word,) if text.quoted else as_list((word,))
     return cast("tuple[Word, ...]", tuple(compiled)) if constant else compiled
-
-
-@lru_cache(maxsize=4096)
-def _parse(written: str) -> str | _Text:
-    """A string if the argument is one word that is plain from its spelling."""
-    if not _is_special(written):
-        return written
-    if literal := _is_plain_quoted(written) or _BRACKET.fullmatch(written):
-        return literal["text"]
-    quoted = written[0] == '"'
-    content = written[1:-1] if quoted else written
-    if single := _one_reference(content):
-        start, name, following = single.groups()
-        return _Text(start, [(name, following)], quoted, not (start or following or _is_automatic(name)))
-    return _Text(*_split_at_references(content), quoted)
-
-
-def _split_at_references(content: str) -> tuple[str, _References]:
-    # For the argument, and each reference that is open: the names so far, and the text before, between and after them.
-    stack: list[tuple[list[str | _Text], list[list[str]]]] = [([], [[]])]
-    for position, token in enumerate(_SYNTAX.split(content)):
-        is_syntax = position % 2 and token[0] != "\\"
-        if is_syntax and token != "}" and len(stack) <= _MAX_NESTING:
-            stack.append(([], [["ENV:"] if token == "$ENV{" else []]))
-        elif is_syntax and token == "}" and len(stack) > 1:
-            start, references = _paired(*stack.pop())
-            stack[-1][0].append(_Text(start, references) if references else start)
-            stack[-1][1].append([])
-        else:
-            stack[-1][1][-1].append(_ESCAPES.get(token, token[1:]) if token[:1] == "\\" and position % 2 else token)
-    return _paired(*stack[0]) if len(stack) == 1 else (content, [])
-
-
-def _paired(names: list[str | _Text], between: list[list[str]]) -> tuple[str, _References]:
-    start, *following = map("".join, between)
-    return start, list(zip(names, following, strict=True))
 
 
 def _fill(template: _Template, command: Command, scope: Scope) -> Word:
@@ -198,7 +140,7 @@ def _fill(template: _Template, command: Command, scope: Scope) -> Word:
     return choice([Word(text, command, index, parts) for text in texts])
 
 
-def _texts(text: _Text, scope: Scope, used: list[Word], bound: list[Word]) -> list[str]:
+def _texts(text: Argument, scope: Scope, used: list[Word], bound: list[Word]) -> list[str]:
     """Every text that it can make. Adds the substituted words to `used`, and parameters also to `bound`."""
     # `ending` follows the last choice, and so is the same in each text.
     texts, longest, ending = [""], 0, text.start

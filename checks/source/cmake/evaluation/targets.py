@@ -43,7 +43,7 @@ def collect_targets(graph: Graph) -> None:
             _define(graph, definition)
     for call in graph.calls_of("set_target_properties", "set_property"):
         names, settings = property_settings(call)
-        for target in [target for name in names for target in _targets(graph, name, call)]:
+        for target in [each for word in names for each in _targets(graph, word, call)]:
             for name, values in settings:
                 target.properties.setdefault(name, []).append(Setting(values, call))
     _collect_exports(graph)
