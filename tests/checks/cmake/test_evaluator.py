@@ -149,6 +149,16 @@ def doubling(levels):
     return f"{calls}f0()\n"
 
 
+def joining(argument, rounds=10):
+    """Each of `2**rounds` rounds makes one text of 32,768 items."""
+    lists = "set(l a)\nset(r a)\n" + "set(l ${l} ${l})\n" * 15 + "set(r ${r} ${r})\n" * rounds
+    return f"{lists}foreach(i ${{r}})\nadd_definitions({argument})\nendforeach()\n"
+
+
+def test_a_long_list_that_is_joined_a_few_times_is_within_the_budget():
+    assert not graph_of(joining('"${l}"', rounds=4)).problems
+
+
 @pytest.mark.parametrize(
     ("code", "reason"),
     [
@@ -156,9 +166,11 @@ def doubling(levels):
         ("if(A)\n" * 400 + "add_library(a a.c)\n" + "endif()\n" * 400, "nested more than"),
         (doubling(40), "budget"),
         ("set(l a)\n" + "set(l ${l} ${l})\n" * 60 + "add_library(x x.c)\ntarget_link_libraries(x ${l})", "more than"),
+        (joining('"${l}"'), "budget"),
+        (joining("-D${l}"), "budget"),
         ("set(n a)\n" + "set(n ${n}${n})\n" * 60 + "add_library(${n} x.c)", "more than"),
     ],
-    ids=["recursion", "nesting", "calls", "list", "text"],
+    ids=["recursion", "nesting", "calls", "list", "quoted list", "list in a text", "text"],
 )
 def test_a_bound_that_was_hit_is_reported(code, reason):
     assert any(reason in problem.reason for problem in graph_of(code).problems)

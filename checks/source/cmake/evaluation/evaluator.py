@@ -131,6 +131,9 @@ class Evaluator:
                     self._functions[node.defines] = node
                 else:
                     self._block(node, scope, context)
+        if scope.joined:
+            self._steps -= scope.joined >> 5
+            scope.joined = 0
         self._depth -= 1
 
     def _may_enter(self, command: Command) -> bool:

@@ -57,7 +57,7 @@ def expand(command: Command, scope: Scope) -> tuple[Word, ...]:
             if value is None:
                 words.append(argument.unset)
             elif argument.quoted and len(value) != 1:
-                words.append(_joined(value, argument.unset))
+                words.append(_joined(value, argument.unset, scope))
             elif len(words) < MAX_LIST:
                 words += value
             else:
@@ -88,8 +88,9 @@ def _lookup(name: str, scope: Scope) -> Value | None:
     return scope.cache.get(name) if value is None else value
 
 
-def _joined(value: Value, place: Word) -> Word:
+def _joined(value: Value, place: Word, scope: Scope) -> Word:
     items = every_option(value)
+    scope.joined += len(items)
     text = ";".join([word.text for word in items])
     if len(text) > MAX_TEXT * 100:
         return place.derive(OVERFLOW)
@@ -177,6 +178,7 @@ def _texts_of_variable(name: str, scope: Scope, used: list[Word], bound: list[Wo
         return ["${" + name + "}"]
     if len(value) != 1:
         items = every_option(value)
+        scope.joined += len(items)
         used += items
         return [";".join([word.text for word in items])]
     word = value[0]

@@ -25,6 +25,8 @@ class Scope:
         self.parameters: set[str] = set()
         self.raised: set[str] = set()
         self.journal: Journal | None = None
+        # How many list items were joined into texts since the evaluator last counted them as work.
+        self.joined = 0
         if parent:
             for name in parent.raised:
                 self.values.pop(_UP + name, None)
