@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import permutations
 from typing import TYPE_CHECKING
 
 from checks.catalog import SOURCE_CHECKS
@@ -80,10 +79,10 @@ class Change(Diff):
     def edited_targets(self) -> EditedTargets:
         """The names whose definitions or uses differ between the two sides."""
         found = EditedTargets(set(), {})
-        for ours, theirs in permutations((self.head.graph, self.base.graph)):
-            paths = self.touched & ours.scripts.keys()
-            edited = (each for path in paths for each in edited_commands(ours.scripts[path], theirs.scripts.get(path)))
-            add_targets(found, ours, edited)
+        before, after = self.base.graph, self.head.graph
+        edits = [edited_commands(before.scripts.get(path), after.scripts.get(path)) for path in self.touched]
+        add_targets(found, after, (command for _, added in edits for command in added))
+        add_targets(found, before, (command for removed, _ in edits for command in removed))
         return found
 
     @cached_property

@@ -124,11 +124,11 @@ class Diff:
     @cached_property
     def added_commands(self) -> list[Command]:
         """The head's commands that no touched file had. Moved and reformatted ones are not added."""
-        return self._commands_only_in(self.head, self.base)
+        return _only_in(*reversed(self._touched_commands))
 
     @cached_property
     def removed_commands(self) -> list[Command]:
-        return self._commands_only_in(self.base, self.head)
+        return _only_in(*self._touched_commands)
 
     @cached_property
     def edited_names(self) -> frozenset[str]:
@@ -136,13 +136,13 @@ class Diff:
         commands = (*self.added_commands, *self.removed_commands)
         return frozenset(re.findall(r"[\w.+-]+", " ".join(text for command in commands for text in command.arguments)))
 
-    def _commands_only_in(self, tree: Snapshot, other: Snapshot) -> list[Command]:
-        ours, theirs = (
-            [command for path in sorted(self.touched & scripts.keys()) for command in scripts[path].commands]
-            for scripts in (tree.graph.scripts, other.graph.scripts)
-        )
-        shared = set(map(text_of, theirs))
-        return [command for command in ours if text_of(command) not in shared]
+    @cached_property
+    def _touched_commands(self) -> list[dict[Command, str]]:
+        """Those in the touched files of the base, and of the head, with their texts."""
+        return [
+            {each: text_of(each) for path in sorted(self.touched & scripts.keys()) for each in scripts[path].commands}
+            for scripts in (self.base.graph.scripts, self.head.graph.scripts)
+        ]
 
     def _edited_moves(self, old: list[str], new: list[str]) -> dict[str, str]:
         if not 0 < len(old) * len(new) <= _MAX_RENAME_PAIRS:
@@ -155,6 +155,11 @@ class Diff:
             if likeness >= 0.5 and to not in moves and was not in moves.values():
                 moves[to] = was
         return moves
+
+
+def _only_in(ours: Mapping[Command, str], theirs: Mapping[Command, str]) -> list[Command]:
+    shared = set(theirs.values())
+    return [command for command, text in ours.items() if text not in shared]
 
 
 def _lines(snapshot: Snapshot, path: str) -> list[bytes]:

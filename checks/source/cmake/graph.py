@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from enum import StrEnum
-from itertools import chain
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from msgspec import Struct, field
@@ -92,7 +92,10 @@ class Call(Struct, eq=False):
 
     def after(self, keyword: str) -> Word | None:
         """The argument that follows a keyword."""
-        return next((self.args[i + 1] for i, word in enumerate(self.args[:-1]) if word.text == keyword), None)
+        for word, following in pairwise(self.args):
+            if word.text == keyword:
+                return following
+        return None
 
 
 class Lookup(Struct, eq=False):

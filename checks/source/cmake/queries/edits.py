@@ -1,7 +1,7 @@
 """The evaluated calls that an edit bears on, so that costly rules can leave the rest alone."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections import defaultdict, deque
+from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
 
@@ -20,13 +20,18 @@ class EditedTargets(NamedTuple):
     used: dict[str, set[str]]
 
 
-def edited_commands(script: Script, other: Script | None) -> Iterator[Command]:
-    """Those that the other version of the file lacks, or has under other conditions."""
-    left = Counter(map(_signature, other.commands if other else ()))
-    for command in script.commands:
-        left[signature := _signature(command)] -= 1
-        if left[signature] < 0:
-            yield command
+def edited_commands(first: Script | None, second: Script | None) -> tuple[list[Command], list[Command]]:
+    """Of each version of a file, those that the other lacks, or has under other conditions."""
+    unmatched: defaultdict[object, deque[Command]] = defaultdict(deque)
+    for command in first.commands if first else ():
+        unmatched[_signature(command)].append(command)
+    added = []
+    for command in second.commands if second else ():
+        if same := unmatched.get(_signature(command)):
+            same.popleft()
+        else:
+            added.append(command)
+    return [command for same in unmatched.values() for command in same], added
 
 
 def add_targets(found: EditedTargets, graph: Graph, commands: Iterable[Command]) -> None:

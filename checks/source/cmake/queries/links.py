@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict, deque
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -138,6 +138,7 @@ def is_for_users(target: Target) -> bool:
     return not is_external(target) and not _NOT_FOR_USERS.search(target.name) and any(map(is_product_folder, folders))
 
 
+@lru_cache(maxsize=1024)
 def is_product_folder(folder: str) -> bool:
     return not _NOT_FOR_USERS.search(folder)
 

@@ -11,7 +11,7 @@ from checks.source.cmake.builtins import Names, builtins
 from checks.source.cmake.graph import Call, Graph
 from checks.source.cmake.syntax.commands import DECLARING, FINDING
 from checks.source.cmake.syntax.lexer import Command, Script
-from checks.source.cmake.words import Word, as_list, repository_path
+from checks.source.cmake.words import Word, as_list, every_option, repository_path
 
 _WORD = re.compile(r"\w+(?:[.+-]+\w+)*")
 _STARTS_NAME = re.compile(r"(?<!\w)|(?<=-D)").match
@@ -108,7 +108,7 @@ class Variables:
     @cached_property
     def assigned(self) -> dict[str, Word]:
         """The first word to name each variable that is evaluated to be set."""
-        found = {word.text: word for word in reversed(self._assigned_words) if word.known}
+        found = {word.text: word for word in reversed(self._assigned_words) if "${" not in word.text}
         for call in self._graph.calls_of("cmake_parse_arguments"):
             args = call.args[2:] if call.args[0].text == "PARSE_ARGV" else call.args
             for keyword in as_list(args[1:4]):
@@ -169,7 +169,7 @@ class Variables:
         for call in self._graph.calls_of("list", "string", "file"):
             if len(call.args) > 1 and call.args[0].text in ("APPEND", "GLOB", "GLOB_RECURSE"):
                 words.append(call.args[1])
-        return [option for word in words for option in word.options]
+        return every_option(words)
 
     @cached_property
     def _uncomputed(self) -> list[Word]:
