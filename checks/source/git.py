@@ -165,7 +165,8 @@ class CommitTree:
         return listing
 
     def read(self, paths: Collection[str]) -> Mapping[str, bytes]:
-        ids = {path: self.files[path] for path in paths if path in self.files}
+        files = self.files
+        ids = {path: files[path] for path in paths if path in files}
         wanted = set(ids.values())
         blobs = self._git.blobs(wanted)
         if len(blobs) < len(wanted):

@@ -226,7 +226,7 @@ def moved_folder(change: Diff, folder: str) -> str | None:
 
 
 def _file_of(named: NamedFile, path: str) -> str:
-    return f"{path}/CMakeLists.txt".lstrip("/") if named.need is Need.SUBDIRECTORY else path
+    return f"{path}/CMakeLists.txt".lstrip("/") if named.call.name == "add_subdirectory" else path
 
 
 def _is_reached(call: Call) -> bool:

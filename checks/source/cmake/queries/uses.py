@@ -119,8 +119,9 @@ def is_foreign(command: str) -> bool:
 
 
 def find_uses(calls: Iterable[Call], names: Set[str]) -> Iterator[Use]:
+    package = Role.PACKAGE  # Looking a member up costs more than the rest of the test.
     for call in calls:
-        inert = call.name in _ONLY_ASSIGN and call.context.project.role is not Role.PACKAGE
+        inert = call.name in _ONLY_ASSIGN and call.context.project.role is not package
         if not inert and _may_name(call.args, names):
             yield from (use for use in uses_in(call) if use.name in names)
 

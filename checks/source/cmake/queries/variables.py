@@ -185,4 +185,4 @@ class Variables:
 
 
 def _is_for_users(call: Call) -> bool:
-    return "CACHE" in call.command.arguments and "INTERNAL" not in call.texts[-4:]
+    return len(call.args) > 2 and "CACHE" in call.command.arguments and "INTERNAL" not in call.texts[-4:]
