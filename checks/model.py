@@ -4,6 +4,7 @@ Prose fields hold plain text in which names are marked with `code()`. Renderers 
 """
 
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 from enum import StrEnum
 
 from msgspec import Struct
@@ -12,6 +13,8 @@ from checks.catalog import CHECK_OF_RULE
 
 # Called with what is being done, the units done and the units in all.
 Progress = Callable[[str, int, int], None]
+# Runs a function in a forked process. What it yields waits for the result, which is empty on failure.
+InChild = Callable[[Callable[[], bytes]], AbstractContextManager[Callable[[], bytes]]]
 
 
 def no_progress(task: str, done: int, total: int) -> None:

@@ -157,11 +157,12 @@ def _given_config(options: Namespace) -> Config | None:
 def _read_wheels(paths: Sequence[Path], deep: bool, progress: Progress) -> "WheelBatch":
     from msgspec.structs import replace
 
+    from bot.cli.fork import can_fork, in_child
     from checks.wheel.batch import join_batches, read_wheels
 
     batches = []
     for path in dict.fromkeys(paths):
-        batch = read_wheels(path, deep=deep, progress=progress)
+        batch = read_wheels(path, deep=deep, progress=progress, in_child=in_child if can_fork() else None)
         if not batch.wheels and not any(item.blocking for item in batch.unchecked):
             empty = Unchecked(str(path), "it is not a wheel and holds none")
             batch = replace(batch, unchecked=(*batch.unchecked, empty))

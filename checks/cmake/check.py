@@ -10,10 +10,10 @@ from msgspec.structs import replace
 
 from checks.catalog import SOURCE_CHECKS, Input
 from checks.config import Config
-from checks.model import Progress, Report, Status, code, merge, no_progress
+from checks.model import InChild, Progress, Report, Status, code, merge, no_progress
 from checks.run import run_on_both, run_once
 from checks.source.change import Change
-from checks.source.cmake.evaluation.projects import InChild, ParseCache
+from checks.source.cmake.evaluation.projects import ParseCache
 from checks.source.patch import patch
 from checks.source.revision import Revision
 from checks.source.snapshot import Snapshot

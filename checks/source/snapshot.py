@@ -6,8 +6,9 @@ from contextlib import contextmanager
 from functools import cached_property
 from itertools import pairwise
 
+from checks.model import InChild
 from checks.source.cmake.configurations.targets import TargetPaths
-from checks.source.cmake.evaluation.projects import Begun, InChild, ParseCache, begin_in_child, evaluate
+from checks.source.cmake.evaluation.projects import Begun, ParseCache, begin_in_child, evaluate
 from checks.source.cmake.evaluation.reuse import Runs
 from checks.source.cmake.files import cmake_sources, scripts_and_docs
 from checks.source.cmake.graph import Call, Graph, Project, Target

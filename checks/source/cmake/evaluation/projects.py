@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 
+from checks.model import InChild
 from checks.source.cmake.evaluation import pickling
 from checks.source.cmake.evaluation.evaluator import Evaluator
 from checks.source.cmake.evaluation.locate import Locator, package_of
@@ -19,8 +20,6 @@ MAX_FILE_BYTES = 8 << 20
 
 # By path and blob id, so that revisions share the files that they have in common.
 ParseCache = dict[tuple[str, str], Program]
-# Runs a function in a forked process. What it yields waits for the result, which is empty on failure.
-InChild = Callable[[Callable[[], bytes]], AbstractContextManager[Callable[[], bytes]]]
 # Gives an evaluator that is done with a tree's first project; None on failure.
 Begun = Callable[[Iterable[Program]], Evaluator | None]
 
