@@ -6,7 +6,9 @@ import sys
 
 import pytest
 
+from tests.checks.wheel.support import EXTENSION, elf
 from tests.support.repos import Repo
+from tests.support.wheels import wheel
 
 pytestmark = pytest.mark.skipif(
     sys.platform != "linux" or len(os.sched_getaffinity(0)) < 2, reason="needs Linux and two cores"
@@ -79,7 +81,15 @@ def test_the_command_prints_the_same_on_one_core(tmp_path, base):
     repo = Repo(tmp_path)
     repo.commit({**base, "a.c": ""})
     repo.commit({"CMakeLists.txt": LIBRARY.format("engine")})
-    arguments = ("cmake", "--repo", tmp_path, "--base", "main^", "--head", "main", "--format", "json")
+    assert_same_failure_on_one_core("cmake", "--repo", tmp_path, "--base", "main^", "--head", "main", "--format=json")
+
+
+def test_a_wheel_with_much_python_code_gets_the_same_report_on_one_core(tmp_path):
+    members = {"pkg/__init__.py": "import pkg.gone\n", "pkg/table.py": "x = 1\n" * 400_000, EXTENSION: elf()}
+    assert_same_failure_on_one_core("wheel", wheel(tmp_path, members), "--offline", "--format=json")
+
+
+def assert_same_failure_on_one_core(*arguments):
     program = "import os, sys, bot.cli; {}; sys.exit(bot.cli.main())"
     one = python(program.format("os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])"), *arguments)
     two = python(program.format("pass"), *arguments)

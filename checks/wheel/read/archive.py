@@ -27,7 +27,7 @@ _DIRECTORY_MAGIC = b"PK\x01\x02"
 _ENCRYPTED = 0x1
 _UTF8_NAME = 0x800
 # The library's stub declares the class as an instance.
-InflateError = cast(type[Exception], igzip_lib.IsalError)
+_InflateError = cast(type[Exception], igzip_lib.IsalError)
 
 
 class _GuardedFile(io.FileIO):
@@ -63,8 +63,11 @@ class Archive:
         """A small member, verified."""
         return b"".join(self.blocks(member))
 
-    def compressed(self, members: Iterable[Member]) -> Iterator[bytes]:
-        """Neighbours are read together, as each call of the system lets another thread take the interpreter lock."""
+    def contents(self, members: Iterable[Member]) -> Iterator[bytes | None]:
+        """A quicker way through many small members. None leaves one to `content`, which names what is wrong.
+
+        Neighbours are read together, as each call of the system lets another thread take the interpreter lock.
+        """
         start, window = 0, b""
 
         def read(length: int, offset: int) -> bytes:
@@ -73,7 +76,18 @@ class Archive:
                 start, window = offset, self._read(max(length, _WINDOW), offset)
             return window[offset - start : offset - start + length]
 
-        return (read(member.compress_size, self._data_offset(member, read)) for member in members)
+        def inflate(member: Member) -> bytes | None:
+            if member.compress_type != zipfile.ZIP_DEFLATED or member.compress_size > BLOCK:
+                return None
+            inflater = _inflater()
+            try:
+                data = read(member.compress_size, self._data_offset(member, read))
+                content = inflater.decompress(data, member.file_size + 1)
+            except (Unreadable, _InflateError):
+                return None
+            return content if len(content) == member.file_size and inflater.crc == member.CRC else None
+
+        return map(inflate, members)
 
     def blocks(self, member: Member) -> Iterator[bytes]:
         """The content, in blocks of `BLOCK` bytes and a last, shorter one. Size and checksum are verified."""
@@ -152,9 +166,14 @@ def _stored(blocks: Iterator[bytes]) -> Iterator[tuple[bytes, int]]:
         yield block, (checksum := isal_zlib.crc32(block, checksum))
 
 
+def _inflater() -> igzip_lib.IgzipDecompressor:
+    """In this mode ISA-L works the checksum out as it inflates."""
+    return igzip_lib.IgzipDecompressor(igzip_lib.DECOMP_GZIP_NO_HDR)
+
+
 def _inflate(compressed: Iterator[bytes], declared: int) -> Iterator[tuple[bytes, int]]:
-    """Each block, and the checksum so far. In this mode ISA-L works that out as it inflates."""
-    inflater = igzip_lib.IgzipDecompressor(igzip_lib.DECOMP_GZIP_NO_HDR)
+    """Each block, and the checksum so far."""
+    inflater = _inflater()
     # One byte more than is declared is enough to prove a lie, and spares a full-size buffer for each small file.
     block_size = min(BLOCK, declared + 1)
     block = b""
@@ -163,7 +182,7 @@ def _inflate(compressed: Iterator[bytes], declared: int) -> Iterator[tuple[bytes
         data = next(compressed, b"") if is_hungry else b""
         try:
             part = inflater.decompress(data, block_size - len(block))
-        except InflateError as error:
+        except _InflateError as error:
             raise Unreadable("its compressed data is damaged") from error
         if is_hungry and not (data or part):
             break

@@ -29,7 +29,7 @@ class Metadata(Struct, frozen=True):
 
 def wheel_files(archive: Archive) -> list[Member]:
     """The top-level WHEEL files, of which a wheel has one."""
-    return [member for member in archive.members if _WHEEL_FILE.fullmatch(member.filename)]
+    return [one for one in archive.members if "/WHEEL" in one.filename and _WHEEL_FILE.fullmatch(one.filename)]
 
 
 def read_metadata(archive: Archive) -> Metadata:

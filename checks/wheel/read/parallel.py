@@ -10,7 +10,6 @@ from itertools import islice
 from checks.model import InChild
 from checks.wheel.limits import MIB
 from checks.wheel.read.archive import Archive, Member
-from checks.wheel.read.batches import contents
 from checks.wheel.read.members import MemberFacts, examine, is_small
 from checks.wheel.read.sources import is_test
 
@@ -69,7 +68,7 @@ def _in_threads(archive: Archive, members: Sequence[Member], advance: Advance, d
 
     def results() -> Iterator[MemberFacts | None]:
         done, total = 0, _size(members)
-        for count, (member, content) in enumerate(zip(small, contents(archive, small), strict=True)):
+        for count, (member, content) in enumerate(zip(small, archive.contents(small), strict=True)):
             if count % _SMALL_MEMBERS_PER_UPDATE == 0:
                 advance(done, total)
             yield examine(archive, member, content, deep=deep)

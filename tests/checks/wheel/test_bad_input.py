@@ -46,6 +46,10 @@ def declaring(size, content):
     return patched(patched(data, 22, "<I", size), data.index(b"PK\1\2") + 24, "<I", size)
 
 
+def with_wrong_checksum(data):
+    return patched(data, data.index(b"PK\1\2") + 16, "<I", 1)
+
+
 def with_many_members():
     data = packed({})
     start, end = data.index(b"PK\1\2"), data.index(b"PK\5\6")
@@ -81,6 +85,9 @@ CASES = {
     "outside the installation folder": lambda: packed({"pkg/../../evil.py": ""}),
     "larger than the 20,000 bytes": lambda: declaring(20_000, elf() + bytes(50 * 10**6)),
     "ends after": lambda: declaring(10**6, elf()),
+    "larger than the 100 bytes": lambda: declaring(100, "x" * 200),
+    "of its 300 bytes": lambda: declaring(300, "x" * 200),
+    "its checksum is wrong": lambda: with_wrong_checksum(packed({"pkg/a.py": "x = 1\n" * 50})),
     "bytes when expanded": lambda: declaring(4 * 10**9, elf()),
     "members; the limit": with_many_members,
     "names add up": lambda: packed({EXTENSION: with_shared_names()}),
