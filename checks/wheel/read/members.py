@@ -15,6 +15,8 @@ from checks.wheel.read.archive import BLOCK, Archive, Member, is_symlink
 from checks.wheel.read.image import Image
 from checks.wheel.read.sources import MAX_SOURCE_BYTES
 
+# The members whose content is kept as `source`.
+PYTHON_SUFFIXES = (".py", ".pth")
 _MACHO_MAGIC = tuple(map(bytes.fromhex, ("cffaedfe", "cefaedfe", "feedfacf", "feedface", "cafebabe", "cafebabf")))
 _MAGIC = (b"\x7fELF", b"MZ", *_MACHO_MAGIC)
 # A link whose target was stored as its content, or a linker script.
@@ -56,7 +58,7 @@ def _examine(archive: Archive, member: Member, content: bytes | None, deep: bool
     path = member.filename
     if is_small(member):
         content = archive.content(member) if content is None else content
-        if path.endswith((".py", ".pth")):
+        if path.endswith(PYTHON_SUFFIXES):
             return MemberFacts(path, source=content)
         if not content.startswith(_MAGIC):
             return _examine_data(member, content)

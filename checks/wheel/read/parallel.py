@@ -5,12 +5,13 @@ import pickle
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from itertools import islice
 
-from checks.model import InChild
+from checks.model import InChild, no_progress
 from checks.wheel.limits import MIB
 from checks.wheel.read.archive import Archive, Member
-from checks.wheel.read.members import MemberFacts, examine, is_small
+from checks.wheel.read.members import PYTHON_SUFFIXES, MemberFacts, examine, is_small
 from checks.wheel.read.sources import is_test
 
 # More would only wait for the lock, and each costs memory.
@@ -33,14 +34,15 @@ def examining(archive: Archive, advance: Advance, in_child: InChild | None, *, d
     others: list[Member] = []
     for member in archive.members:
         path = member.filename
-        (python if path.endswith((".py", ".pth")) and not is_test(path) else others).append(member)
+        (python if path.endswith(PYTHON_SUFFIXES) and not is_test(path) else others).append(member)
     if not in_child or _size(python) < _FORK_FROM_PYTHON_BYTES or _size(others) > _FORK_UP_TO_OTHER_BYTES:
         with _in_threads(archive, archive.members, advance, deep) as examined:
             yield examined
         return
 
     def examine_others() -> list[MemberFacts]:
-        with _in_threads(archive, others, lambda done, total: None, deep) as parts:
+        with _in_threads(archive, others, partial(no_progress, ""), deep) as parts:
+            # The only sources here are tests, which are verified but never scanned.
             return [member for part in parts for member in part if member.source is None]
 
     with (

@@ -25,7 +25,7 @@ _PROBLEMS_SHOWN = 20
 
 
 def read_wheel(
-    archive: Archive, filename: str, *, deep: bool, progress: Progress, in_child: InChild | None = None
+    archive: Archive, filename: str, *, deep: bool, progress: Progress, in_child: InChild | None
 ) -> tuple[Wheel, list[Unchecked]]:
     """The wheel and its damaged members. Raises `Unreadable` if it is no wheel."""
     name = parse_filename(filename)
